@@ -1,0 +1,85 @@
+"""Load a folder of files as a corpus."""
+
+import logging
+import re
+from collections import Counter
+from pathlib import Path
+
+from rag.corpus.cleaning import clean
+from rag.corpus.documents import Corpus, Document
+from rag.corpus.manifest import Entry, checksum, date_in, read_manifest
+from rag.corpus.reading import read_text
+from rag.errors import InputError
+
+log = logging.getLogger("rag")
+
+SUFFIXES = (".txt", ".md")
+MAX_DOCUMENT_MEGABYTES = 10
+CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
+
+
+def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool = True) -> Corpus:
+    """Read and clean every .txt and .md file under `folder`.
+
+    `manifest` is the study's. A corpus that holds any file listed there is never redistributed.
+    """
+    if not folder.is_dir():
+        raise InputError(f"{folder}: " + ("this is a file, not a folder." if folder.exists() else "no such folder."))
+    study = {entry.name: entry for entry in read_manifest(manifest)} if manifest else {}
+    local = _local_entries(folder.resolve())
+    documents, listed = {}, []
+    for name, path in _files(folder).items():
+        try:
+            text = _read_document(path)
+        except InputError as error:
+            log.warning("%s It is skipped.", error)
+            continue
+        entry = study.get(path.name) or local.get(path.relative_to(folder).as_posix()) or local.get(name, Entry(name))
+        if entry.sha256 and entry.sha256 != checksum(text):
+            log.warning("%s: the text differs from the manifest's checksum, so results may differ a little.", path)
+        documents[name] = Document(name, text, entry.title, entry.date or date_in(path.name), entry.speaker, entry.url)
+        listed.append(path.name in study)
+    if not documents:
+        raise InputError(f"{folder}: there is no readable {' or '.join(SUFFIXES)} file in this folder.")
+    return Corpus("cbi" if all(listed) else folder.resolve().name, folder, documents, redistribute and not any(listed))
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    """Files by document name: the file's name, or its path within the folder where two files share a name."""
+    paths = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES
+        and not path.is_dir()
+        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+    ]
+    counts = Counter(path.name for path in paths)
+    named = {path.name if counts[path.name] == 1 else path.relative_to(folder).as_posix(): path for path in paths}
+    return dict(sorted(named.items()))
+
+
+def _local_entries(folder: Path) -> dict[str, Entry]:
+    """Rows of the manifest.csv in the folder or beside it, by path within the folder and by file name."""
+    for path in (folder / "manifest.csv", folder.parent / "manifest.csv"):
+        if path.is_file():
+            try:
+                entries = read_manifest(path)
+            except InputError as error:
+                if path.parent == folder:
+                    raise
+                # A file of this name in the parent folder may have nothing to do with these documents.
+                log.warning("%s It is ignored.", error)
+                break
+            by_name = {entry.name: entry for entry in entries}
+            return by_name | {entry.file.removeprefix(f"{folder.name}/"): entry for entry in entries}
+    return {}
+
+
+def _read_document(path: Path) -> str:
+    raw = read_text(path, MAX_DOCUMENT_MEGABYTES)
+    # A few control characters are no sign of a binary file: PDF readers leave NULs for ligatures.
+    if raw.startswith("%PDF-") or len(CONTROL_CHARACTER.findall(raw)) > max(3, 0.05 * len(raw)):
+        raise InputError(f"{path}: the file is not text.")
+    if not (text := clean(raw)):
+        raise InputError(f"{path}: the file is empty.")
+    return text

@@ -1,0 +1,75 @@
+"""Remove what a PDF's pages leave in its text: headers, page numbers, loose footnote numbers and their notes."""
+
+import re
+from collections import Counter
+from itertools import groupby, pairwise
+
+from rag.corpus.layout import LIST_ITEM, SENTENCE_END, VERBATIM, breaks_sentence, page_width
+
+LOOSE_NUMBERS = re.compile(r"\s*(?:\[\d{1,3}\]|\d{1,3})(?:,? (?:\[\d{1,3}\]|\d{1,3}))*,?")
+PAGE_LABEL = re.compile(r"\s*(?:\d{1,2} [A-Z][a-z]+ \d{4} ?Speech|[Pp]age \d+(?: of \d+)?|- \d+ -)")
+BREADCRUMBS = re.compile(r"\A\s*HOME [^a-z\n]+\n(?:[^a-z\n]+\n)*(?:Press Releases\n)?")
+FIRST_NOTE = re.compile(r"\s*(?:\[1\] \S|(?:Thank you|My thanks) to .* for their (?:help|contribution))")
+LINK_REMAINS = re.compile(r" ?\(PDF\s[\d.]+[KM]B\)|(?<=\w) (?=[,.:]\s)")
+RUN_ON_SENTENCE = re.compile(r"(?<=[a-z\d)][a-z)][.?])(?=[A-Z][a-z]+[\s,])")
+
+
+def drop_page_furniture(lines: list[str]) -> list[str]:
+    """The lines of a hard-wrapped text without those that are not part of its prose."""
+    headers = _running_headers(lines)
+    lines = [line for line in lines if _shape(line) not in headers]
+    if _has_loose_numbers(lines):
+        width = page_width(lines)
+        pages = [list(page) for filled, page in groupby(_without_notes(lines), bool) if filled]
+        text = "\n\n".join("\n".join(_without_foot(page, width)) for page in pages)
+        lines = RUN_ON_SENTENCE.sub(" ", LINK_REMAINS.sub("", BREADCRUMBS.sub("", text))).split("\n")
+    return [line for line in lines if not PAGE_LABEL.fullmatch(line)]
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"\d+", "0", line.strip())
+
+
+def _running_headers(lines: list[str]) -> set[str]:
+    """Lines that recur, give or take a page number, and at least once cut a sentence in two."""
+    filled = [line for line in lines if line and not LOOSE_NUMBERS.fullmatch(line)]
+    counts = Counter(map(_shape, filled))
+    return {
+        _shape(line)
+        for before, line, after in zip(filled, filled[1:], filled[2:], strict=False)
+        if counts[_shape(line)] >= 3
+        and counts[_shape(before)] == counts[_shape(after)] == 1
+        and breaks_sentence(before, after)
+        and not (line.lstrip()[0].islower() or SENTENCE_END.search(line))
+        and not (VERBATIM.match(line) or LIST_ITEM.match(line))
+    }
+
+
+def _has_loose_numbers(lines: list[str]) -> bool:
+    """Whether numbers alone on a line count upwards, as those of pages and footnotes do and a table's don't."""
+    numbers = [int(n) for line in lines if LOOSE_NUMBERS.fullmatch(line) for n in re.findall(r"\d+", line)]
+    steps = [0 < after - before <= 3 for before, after in pairwise([0, *numbers])]
+    return sum(steps) > 0.7 * len(steps)
+
+
+def _without_notes(lines: list[str]) -> list[str]:
+    """Cut the closing list of notes, which a PDF gives with its links torn out of their sentences."""
+    numbered = [row for row, line in enumerate(lines) if re.match(r"\[\d+\]", line)]
+    if not numbered or len(lines) - numbered[-1] > 20:
+        return lines
+    last_third = range(len(lines) * 2 // 3, len(lines))
+    return lines[: next((row for row in last_third if FIRST_NOTE.match(lines[row])), len(lines))]
+
+
+def _without_foot(page: list[str], width: float) -> list[str]:
+    """Cut the scraps that a PDF reader puts after a page's prose: superscripts and the text of links."""
+    end = len(page)
+    for row in reversed(range(len(page))):
+        line = page[row]
+        if LOOSE_NUMBERS.fullmatch(line) or PAGE_LABEL.fullmatch(line):
+            end = row
+        elif len(line) >= 0.75 * width or SENTENCE_END.search(line) or LIST_ITEM.match(line):
+            break
+        elif row and line[0].islower() and page[row - 1].endswith("."):
+            end = row
+    return [line for line in page[:end] if not LOOSE_NUMBERS.fullmatch(line)]
