@@ -27,7 +27,7 @@ def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool =
         raise InputError(f"{folder}: " + ("this is a file, not a folder." if folder.exists() else "no such folder."))
     study = {entry.name: entry for entry in read_manifest(manifest)} if manifest else {}
     local = _local_entries(folder.resolve())
-    documents, listed = {}, []
+    documents, listed, differing = {}, [], []
     for name, path in _files(folder).items():
         try:
             text = _read_document(path)
@@ -36,9 +36,15 @@ def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool =
             continue
         entry = study.get(path.name) or local.get(path.relative_to(folder).as_posix()) or local.get(name, Entry(name))
         if entry.sha256 and entry.sha256 != checksum(text):
-            log.warning("%s: the text differs from the manifest's checksum, so results may differ a little.", path)
+            differing.append(name)
         documents[name] = Document(name, text, entry.title, entry.date or date_in(path.name), entry.speaker, entry.url)
         listed.append(path.name in study)
+    if differing:
+        log.warning(
+            "%s: the text differs from the manifest's checksum in %s. Results may differ a little.",
+            folder,
+            ", ".join(differing),
+        )
     if not documents:
         raise InputError(f"{folder}: there is no readable {' or '.join(SUFFIXES)} file in this folder.")
     return Corpus("cbi" if all(listed) else folder.resolve().name, folder, documents, redistribute and not any(listed))

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 ELLIPSIS = re.compile(r"…|\.{3,}|(?:\. ){2,}\.")
 # Letters and digits, and the marks that change a figure: 1.5 is not 15, nor is -2 the same as 2.
 SIGNIFICANT = re.compile(r"[^\W_]|(?<=\d)\.(?=\d)|(?<![^\s(])[-−](?=\d)")
+ENDINGS_TRIED = 5
 
 
 def locate(passage: str, text: str) -> tuple[int, int] | None:
@@ -16,31 +18,48 @@ def locate(passage: str, text: str) -> tuple[int, int] | None:
     White space, case, accents and punctuation are ignored, since those are what differs between two readings
     of one PDF. The span runs from the first letter or digit to the last. Of several spans the shortest wins.
     """
+
+    def rank(span: tuple[int, int]) -> tuple[bool, int]:
+        # A match inside a word is a last resort, for PDFs that run two words together.
+        return any(_splits(text, edge, r"\w\w") for edge in span), span[1] - span[0]
+
+    return min(occurrences(passage, text), key=rank, default=None)
+
+
+def occurrences(passage: str, text: str) -> Iterator[tuple[int, int]]:
+    """Every span that the quotation could stand for."""
     parts = [letters for part in ELLIPSIS.split(passage) if (letters := _fold(part)[0])]
     if not parts:
-        return None
+        return
     letters, positions = _fold_document(text)
-    spans = [(positions[start], positions[end - 1] + 1) for start, end in _matches(parts, letters)]
-    spans = [span for span in spans if not any(_splits(text, edge, r"\d\d|\d\.\d") for edge in span)]
-    # A match inside a word is a last resort, for PDFs that run two words together.
-    return min(spans, key=lambda s: (any(_splits(text, edge, r"\w\w") for edge in s), s[1] - s[0]), default=None)
+    for start, end in _matches(parts, letters):
+        span = positions[start], positions[end - 1] + 1
+        if not any(_splits(text, edge, r"\d\d|\d\.\d|\.\d(?<=\d\.\d)") for edge in span):
+            yield span
 
 
 def _matches(parts: list[str], letters: str) -> Iterator[tuple[int, int]]:
-    start = letters.find(parts[0])
-    while start >= 0:
-        end = start
-        for part in parts:
-            end = letters.find(part, end)
-            if end < 0:
+    for start in _find_all(parts[0], letters, 0):
+        end = start + len(parts[0])
+        if len(parts) == 1:
+            yield start, end
+            continue
+        for part in parts[1:-1]:
+            if (found := letters.find(part, end)) < 0:
                 return
-            end += len(part)
-        yield start, end
-        start = letters.find(parts[0], start + 1)
+            end = found + len(part)
+        for last in islice(_find_all(parts[-1], letters, end), ENDINGS_TRIED):
+            yield start, last + len(parts[-1])
+
+
+def _find_all(part: str, letters: str, start: int) -> Iterator[int]:
+    while (start := letters.find(part, start)) >= 0:
+        yield start
+        start += 1
 
 
 def _splits(text: str, edge: int, unit: str) -> bool:
-    return edge > 0 and bool(re.match(unit, text[edge - 1 : edge + 2]))
+    return edge > 0 and bool(re.compile(unit).match(text, edge - 1))
 
 
 def _fold(text: str) -> tuple[str, list[int]]:

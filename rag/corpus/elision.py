@@ -1,0 +1,108 @@
+"""Keep a corpus's text out of saved records, and put it back on loading."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from urllib.parse import unquote
+
+from rag.corpus.documents import Corpus
+from rag.corpus.markers import MARKER, WORD, apply_edits, escape, replace_markers, short_checksum, write_marker
+from rag.corpus.quotations import occurrences
+
+LONGEST_KEPT = 12
+# Boilerplate can recur thousands of times, and any one place will do to restore it from.
+PLACES_PER_PHRASE = 8
+
+
+class Words:
+    """A text's words in lower case, and where each is."""
+
+    def __init__(self, text: str) -> None:
+        found = list(WORD.finditer(text))
+        self.keys = [word[0].casefold() for word in found]
+        self.spans = [word.span() for word in found]
+
+    def phrase(self, first: int) -> int:
+        """A hash of the shortest stretch from this word that is too long to keep."""
+        return hash(tuple(self.keys[first : first + LONGEST_KEPT + 1]))
+
+    def span(self, first: int, count: int) -> tuple[int, int]:
+        return self.spans[first][0], self.spans[first + count - 1][1]
+
+
+class Elider:
+    """Swaps stretches of more than 12 words copied from a corpus for markers, and back.
+
+    `restore(elide(text)) == text` for any text.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+
+    def elide(self, text: str) -> str:
+        """The text with a marker for each copied stretch, whatever its case, white space and punctuation."""
+        parts, done = [], 0
+        # A marker that could not be restored on loading must survive saving, for someone who has its document.
+        for marker in MARKER.finditer(text):
+            if unquote(marker["document"]) not in self.corpus.documents:
+                parts += [*self._elided_parts(text[done : marker.start()]), marker[0]]
+                done = marker.end()
+        return "".join([*parts, *self._elided_parts(text[done:])])
+
+    def restore(self, text: str) -> str:
+        """The text with its stretches put back. A marker whose stretch is not in the corpus stays."""
+        return replace_markers(text, self._restored)
+
+    @cached_property
+    def _words(self) -> dict[str, Words]:
+        return {name: Words(document.text) for name, document in self.corpus.documents.items()}
+
+    @cached_property
+    def _places(self) -> dict[int, list[tuple[str, int]]]:
+        places = defaultdict(list)
+        for name, words in self._words.items():
+            for first in range(len(words.keys) - LONGEST_KEPT):
+                places[words.phrase(first)].append((name, first))
+        return places
+
+    def _elided_parts(self, text: str) -> Iterator[str]:
+        words = Words(text)
+        first = done = 0
+        while first < len(words.keys) - LONGEST_KEPT:
+            count, name, place = self._longest_copy(words, first)
+            start, end = words.span(first, count) if count > LONGEST_KEPT else (0, 0)
+            # Counted again as a reader would, to whom "long-term" and "it's" are one word each.
+            if len(text[start:end].split()) <= LONGEST_KEPT:
+                first += 1
+                continue
+            source = slice(*self._words[name].span(place, count))
+            yield escape(text[done:start])
+            yield write_marker(text[start:end], self.corpus.documents[name].text[source], name, source.start)
+            first, done = first + count, end
+        yield escape(text[done:])
+
+    def _longest_copy(self, words: Words, first: int) -> tuple[int, str, int]:
+        """The number of words copied from here on, their document, and the first one's place in it."""
+        copies = [(0, "", 0)]
+        for name, place in self._places.get(words.phrase(first), [])[:PLACES_PER_PHRASE]:
+            source = self._words[name].keys
+            limit = min(len(words.keys) - first, len(source) - place)
+            count = next((n for n in range(limit) if words.keys[first + n] != source[place + n]), limit)
+            copies.append((count, name, place))
+        return max(copies, key=lambda copy: copy[0])
+
+    def _restored(self, marker: re.Match[str]) -> str:
+        document = self.corpus.documents.get(unquote(marker["document"]))
+        if document is None:
+            return marker[0]
+        start, end = int(marker["start"]), int(marker["end"])
+        source = document.text[start:end]
+        if short_checksum(source) == marker["checksum"]:
+            return apply_edits(source, marker["edits"])
+        moved = [document.text[slice(*span)] for span in occurrences(marker["words"], document.text)]
+        for source in moved:
+            if short_checksum(source) == marker["checksum"]:
+                return apply_edits(source, marker["edits"])
+        nearest = min(moved, key=lambda source: abs(len(source) - (end - start)), default="")
+        return nearest if abs(len(nearest) - (end - start)) < (end - start) / 2 else marker[0]

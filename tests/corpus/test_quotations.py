@@ -1,0 +1,31 @@
+import pytest
+
+from rag.corpus import locate
+
+TEXT = "The levy rose.  The levy is the Bank’s “main tool”, and\n\nit raised 1.5 million in the café trade by 2031."
+
+
+@pytest.mark.parametrize(
+    ("passage", "found"),
+    [
+        ("The levy rose.", "The levy rose"),
+        ('the bank\'s "MAIN tool", and it', "the Bank’s “main tool”, and\n\nit"),
+        ("The levy … main tool", "The levy is the Bank’s “main tool"),
+        ("it raised...cafe trade", "it raised 1.5 million in the café trade"),
+        ("levy rose [...] raised . . . trade", TEXT[4:-9]),
+        ("raised 1.5million inthe", "raised 1.5 million in the"),
+    ],
+)
+def test_a_quotation_is_found(passage, found):
+    assert TEXT[slice(*locate(passage, TEXT))] == found
+
+
+@pytest.mark.parametrize(
+    "passage", ["", " … ", "The levy fell", "trade … The levy", "raised 15 million", "5 million", "raised 1", "by 203"]
+)
+def test_a_wrong_quotation_is_not_found(passage):
+    assert locate(passage, TEXT) is None
+
+
+def test_whole_words_are_preferred():
+    assert locate("rate", "A separate rate.") == (11, 15)
