@@ -12,7 +12,7 @@ CHARACTERS = str.maketrans(
     | {"\f": "\n\n", "\u2029": "\n\n", "\v": "\n", "\x85": "\n", "\u2028": "\n"}
     | dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u200a\u202f", " ")
 )
-INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ue000-\uf8ff]")
+INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ue000-\uf8ff]")
 LOST_LIGATURE = re.compile(r"\0(?=[a-z])")
 # In English the letters that follow tell "fl" from "fi": (fl)ood, in(fl)ation, but (fi)scal, quanti(fi)able.
 AFTER_FL = re.compile(r"[ouy]|a(?!bl|t\b|sco|n[ct]\b|nce)|i(?:ct|ght|p|ck|er|es)|e(?:ct|x|e|dg|sh|w)")

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from rag.corpus.cleaning import INVISIBLE
 from rag.corpus.reading import read_text
 from rag.errors import InputError
 
@@ -63,7 +64,7 @@ def read_manifest(path: Path) -> list[Entry]:
 def _entry(header: list[str], row: list[str], where: str) -> Entry | None:
     if any(cell.strip() for cell in row[len(header) :]):
         raise InputError(f"{where}: there are more cells than columns. Put a title with a comma in double quotes.")
-    cells = {column: " ".join(cell.split()) for column, cell in zip(header, row, strict=False)}
+    cells = {column: " ".join(INVISIBLE.sub("", cell).split()) for column, cell in zip(header, row, strict=False)}
     if cells.get("file", "").lower() in ("", "file"):
         return None
     date = date_in(cells.get("date", ""))

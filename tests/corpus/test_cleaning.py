@@ -73,6 +73,10 @@ def test_footnote_numbers_go_and_their_notes_stay():
     )
 
 
+def test_invisible_characters_and_colour_codes_go():
+    assert clean("\x1b[32mher\xadring\x1b[0m\xa0\u200b\ufb02eet\0") == "herring fleet"
+
+
 def test_a_number_after_a_full_stop_needs_no_note():
     assert clean("Prices fell.12 Wages rose.13") == "Prices fell. Wages rose."
 
