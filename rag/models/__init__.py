@@ -1,0 +1,1 @@
+"""Language models, embedders, classifiers, and the cache of their calls."""

@@ -1,0 +1,63 @@
+"""Greedy decoding of several prompts at once, without padding.
+
+On a CPU, writing a token costs one pass over the weights however many rows share it, so batching pays. The stock
+loop loses that gain to padding and to copying its whole key-value cache at every step. Here each prompt is read
+alone into a buffer of its own, and only the rows still writing go through the model together.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import AttentionInterface
+
+
+@dataclass
+class Row:
+    capacity: int
+    length: int = 0
+    memory: dict[int, torch.Tensor] = field(default_factory=dict)  # by layer: keys and values, stacked
+    written: list[int] = field(default_factory=list)
+
+
+def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, rows: list[Row], **options: Any) -> tuple:
+    outputs = []
+    new = query.shape[2]
+    for n, row in enumerate(rows):
+        if module.layer_idx not in row.memory:
+            row.memory[module.layer_idx] = key.new_empty(2, 1, key.shape[1], row.capacity, key.shape[3])
+        keys, values = row.memory[module.layer_idx][:, :, :, : row.length + new]
+        keys[:, :, row.length :], values[:, :, row.length :] = key[n], value[n]
+        outputs.append(
+            torch.nn.functional.scaled_dot_product_attention(
+                query[n : n + 1], keys, values, is_causal=new > 1, scale=options.get("scaling"), enable_gqa=True
+            )
+        )
+    return torch.cat(outputs).transpose(1, 2).contiguous(), None
+
+
+AttentionInterface.register("rows", _attend)
+
+
+def _step(model: Any, rows: list[Row], tokens: list[list[int]]) -> None:
+    ids = torch.tensor(tokens)
+    positions = torch.tensor([[row.length] for row in rows]) + torch.arange(ids.shape[1])
+    logits = model(ids, position_ids=positions, use_cache=False, logits_to_keep=1, rows=rows).logits
+    for row, token in zip(rows, logits[:, -1].argmax(-1).tolist(), strict=True):
+        row.length += ids.shape[1]
+        row.written.append(token)
+
+
+@torch.inference_mode()
+def decode(model: Any, prompts: list[list[int]], max_tokens: int, stop: set[int]) -> list[list[int]]:
+    """The tokens written after each prompt, with the stop token if one was reached."""
+    if model.config.model_type != "llama":  # other families attend in ways that `_attend` doesn't know
+        options = {"max_new_tokens": max_tokens, "do_sample": False}
+        return [model.generate(torch.tensor([ids]), **options)[0, len(ids) :].tolist() for ids in prompts]
+    model.set_attn_implementation("rows")
+    rows = [Row(len(prompt) + max_tokens) for prompt in prompts]
+    for row, prompt in zip(rows, prompts, strict=True):
+        _step(model, [row], [prompt])
+    while active := [row for row in rows if row.written[-1] not in stop and len(row.written) < max_tokens]:
+        _step(model, active, [row.written[-1:] for row in active])
+    return [row.written for row in rows]

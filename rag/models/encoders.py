@@ -1,0 +1,86 @@
+"""Models that read and don't write: embedders, cross-encoders and an extractive reader."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rag.models import hub
+from rag.models.cache import CallCache
+
+Pair = tuple[str, str]
+BATCH = 16
+MAX_TOKENS = 512
+
+
+def _inputs(tokenizer: Any, *columns: Sequence[str]) -> Any:
+    limit = min(tokenizer.model_max_length, MAX_TOKENS)
+    return tokenizer(*map(list, columns), padding=True, truncation=True, max_length=limit, return_tensors="pt")
+
+
+def embed(name: str, texts: Sequence[str], cache: CallCache, query: bool = False, progress: str = "") -> np.ndarray:
+    """Unit vectors, one a text: the mean of its tokens."""
+
+    def compute(batch: list[str]) -> list[list[float]]:
+        tokenizer, model = hub.load(name, "AutoModel")
+        inputs = _inputs(tokenizer, batch)
+        if progress and inputs["input_ids"].shape[1] >= MAX_TOKENS:
+            logging.getLogger("rag").warning("%s reads only the first %d tokens of a chunk.", name, MAX_TOKENS)
+        summed = (model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1)
+        return (summed / summed.norm(dim=1, keepdim=True)).double().numpy().round(6).tolist()
+
+    prefix = ("query: " if query else "passage: ") if "e5-" in name else ""  # E5 models were trained with these
+    return np.array(cache.map(hub.identity(name), [prefix + text for text in texts], compute, BATCH, progress))
+
+
+def relevance(name: str, pairs: Sequence[Pair], cache: CallCache) -> list[float]:
+    """A reranker's logit for each question and passage."""
+
+    def compute(batch: list[Pair]) -> list[float]:
+        tokenizer, model = hub.load(name, "AutoModelForSequenceClassification")
+        return model(**_inputs(tokenizer, *zip(*batch, strict=True))).logits[:, -1].tolist()
+
+    return cache.map(hub.identity(name) | {"task": "relevance"}, pairs, compute, 8)
+
+
+def entailment(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[dict[str, float]]:
+    """The logits of entailment, neutral and contradiction for each premise and hypothesis."""
+
+    def compute(batch: list[Pair]) -> list[dict[str, float]]:
+        tokenizer, model = hub.load(name, "AutoModelForSequenceClassification", "int8")
+        logits = model(**_inputs(tokenizer, *zip(*batch, strict=True))).logits.tolist()
+        return [{model.config.id2label[n].lower(): value for n, value in enumerate(row)} for row in logits]
+
+    return cache.map(hub.identity(name, "int8") | {"task": "entailment"}, pairs, compute, BATCH, progress)
+
+
+def agreement(name: str, prompts: Sequence[str], cache: CallCache, progress: str = "") -> list[float]:
+    """How much a sequence-to-sequence model prefers "yes" to "no" after each prompt, as a logit."""
+
+    def compute(batch: list[str]) -> list[float]:
+        tokenizer, model = hub.load(name, "AutoModelForSeq2SeqLM", "int8")
+        inputs = _inputs(tokenizer, batch)
+        start = inputs["input_ids"].new_full((len(batch), 1), model.config.decoder_start_token_id)
+        logits = model(**inputs, decoder_input_ids=start, use_cache=False).logits[:, 0]
+        yes, no = ([tokenizer.encode(word)[0] for word in words] for words in (("yes", "Yes"), ("no", "No")))
+        return (logits[:, yes].logsumexp(1) - logits[:, no].logsumexp(1)).tolist()
+
+    return cache.map(hub.identity(name, "int8") | {"task": "agreement"}, prompts, compute, BATCH, progress)
+
+
+def answerability(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[float]:
+    """How far a SQuAD 2 reader prefers the passage's best span to "no answer", for each question and passage."""
+
+    def compute(batch: list[Pair]) -> list[float]:
+        tokenizer, model = hub.load(name, "AutoModelForQuestionAnswering", "int8")
+        inputs = _inputs(tokenizer, *zip(*batch, strict=True))
+        out = model(**inputs)
+        margins = []
+        for n, (starts, ends) in enumerate(zip(out.start_logits, out.end_logits, strict=True)):
+            passage = [position for position, side in enumerate(inputs.sequence_ids(n)) if side == 1] or [0]
+            best = (starts[passage].cummax(0).values + ends[passage]).max()
+            margins.append(float(best - starts[0] - ends[0]))
+        return margins
+
+    return cache.map(hub.identity(name, "int8") | {"task": "answerability"}, pairs, compute, 8, progress)

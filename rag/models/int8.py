@@ -1,0 +1,57 @@
+"""Eight-bit linear layers that keep a small model's answers intact.
+
+Plain int8 fails on SmolLM2 since a few activations are hundreds of times larger than the rest and leave no bits for
+them. Rotating activations and weights by the same Hadamard matrix leaves their product unchanged and spreads those
+outliers out. Each token then gets a scale of its own, so it is not rounded differently for the company it keeps.
+"""
+
+import warnings
+
+import torch
+from scipy.linalg import hadamard
+
+BLOCK = 64
+# Seven bits for the weights: AVX2 adds pairs of products in 16 bits, which eight would overflow.
+WEIGHT_LIMIT = 63
+ROTATION = torch.tensor(hadamard(BLOCK), dtype=torch.float32) / BLOCK**0.5
+
+
+def available() -> bool:
+    """Whether torch has its x86 int8 kernels. Other processors run in float32."""
+    return "fbgemm" in torch.backends.quantized.supported_engines
+
+
+def _rotate_and_scale(rows: torch.Tensor, limit: int) -> tuple[torch.Tensor, torch.Tensor]:
+    rotated = (rows.reshape(-1, BLOCK) @ ROTATION).view(rows.shape)
+    scale = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True)).clamp_min_(1e-12) / limit
+    return rotated.div_(scale), scale
+
+
+class Int8Linear(torch.nn.Module):
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        weight, scale = _rotate_and_scale(linear.weight.detach().float(), WEIGHT_LIMIT)
+        scale = scale.flatten()
+        with warnings.catch_warnings(action="ignore"):  # deprecated, but twice as fast on AVX2 as its successor
+            packed = torch.quantize_per_channel(
+                weight.mul_(scale[:, None]), scale.double(), torch.zeros_like(scale, dtype=torch.long), 0, torch.qint8
+            )
+            self.packed = torch.ops.quantized.linear_prepack(packed, None)
+        self.bias = None if linear.bias is None else linear.bias.detach().float()
+        self.weight = None  # T5 looks for this attribute
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        rows, scale = _rotate_and_scale(hidden.reshape(-1, hidden.shape[-1]), 127)
+        out = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(rows, 1.0, 128, self.packed).mul_(scale)
+        if self.bias is not None:
+            out.add_(self.bias)
+        return out.view(*hidden.shape[:-1], -1)
+
+
+def quantize(module: torch.nn.Module) -> None:
+    """Replace the large linear layers, in place."""
+    for name, child in module.named_children():
+        if isinstance(child, torch.nn.Linear) and child.in_features % BLOCK == 0 and child.out_features >= BLOCK:
+            setattr(module, name, Int8Linear(child))
+        else:
+            quantize(child)

@@ -1,0 +1,89 @@
+"""Language models: one that runs in this process, and the choice between it and an endpoint."""
+
+import time
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+
+from rag.config import ModelSettings
+from rag.errors import InputError
+from rag.models import hub
+from rag.models.cache import CallCache
+
+Messages = list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    truncated: bool = False
+    error: str | None = None
+
+
+class LanguageModel(Protocol):
+    def complete(self, prompts: list[Messages], progress: str = "") -> list[Completion]: ...
+
+
+@dataclass
+class LocalModel:
+    """A Hugging Face chat or sequence-to-sequence model, decoded greedily on the CPU."""
+
+    settings: ModelSettings
+    cache: CallCache
+
+    def complete(self, prompts: list[Messages], progress: str = "") -> list[Completion]:
+        if not prompts:
+            return []
+        setup = hub.identity(self.settings.model, self.settings.precision) | {"max_tokens": self.settings.max_tokens}
+        replies = self.cache.map(setup, prompts, self._generate, self.settings.batch_size, progress)
+        return [Completion(**reply) for reply in replies]
+
+    def _generate(self, prompts: list[Messages]) -> list[dict[str, Any]]:
+        from transformers import AutoConfig
+
+        from rag.models.decoding import decode
+
+        name, limit = self.settings.model, self.settings.max_tokens
+        seq2seq = AutoConfig.from_pretrained(hub.fetch(name)).is_encoder_decoder
+        head = "AutoModelForSeq2SeqLM" if seq2seq else "AutoModelForCausalLM"
+        tokenizer, model = hub.load(name, head, self.settings.precision)
+        ids = [_encode(tokenizer, prompt) for prompt in prompts]
+        room = getattr(model.config, "max_position_embeddings", 8192) - limit
+        if (longest := max(map(len, ids))) > room:
+            raise InputError(f"A prompt has {longest} tokens and {name} has room for {room}. Use fewer or smaller chunks.")
+        ends = model.generation_config.eos_token_id
+        stop = set(ends if isinstance(ends, list) else [ends])
+        started = time.perf_counter()
+        if seq2seq:
+            batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt")
+            padded = model.generate(**batch, max_new_tokens=limit, do_sample=False).tolist()
+            written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
+        else:
+            written = decode(model, ids, limit, stop)
+        seconds = (time.perf_counter() - started) / len(prompts)
+        texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+        return [
+            asdict(Completion(text.strip(), len(prompt), len(out), seconds, truncated=stop.isdisjoint(out)))
+            for text, prompt, out in zip(texts, ids, written, strict=True)
+        ]
+
+
+def _encode(tokenizer: Any, messages: Messages) -> list[int]:
+    plain = []
+    for message in messages:
+        content = message["content"]
+        for token in tokenizer.get_added_vocab():  # a document that spells out a control token must not end the turn
+            if len(token.strip()) > 2:
+                content = content.replace(token, f"{token[0]} {token[1:]}")
+        plain.append(message | {"content": content})
+    if not tokenizer.chat_template:
+        return tokenizer("\n\n".join(message["content"] for message in plain))["input_ids"]
+    return tokenizer.apply_chat_template(plain, add_generation_prompt=True, return_dict=True)["input_ids"]
+
+
+def language_model(settings: ModelSettings, cache: CallCache) -> LanguageModel:
+    from rag.models.endpoint import EndpointModel
+
+    return EndpointModel(settings, cache) if settings.base_url else LocalModel(settings, cache)

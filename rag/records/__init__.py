@@ -1,0 +1,1 @@
+"""Test sets and run records: their schema, and how they are read and written."""

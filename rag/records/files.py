@@ -1,0 +1,77 @@
+"""JSON files: read with errors that name the place, written whole or not at all."""
+
+import datetime
+import itertools
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from rag.corpus import read_text
+from rag.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        data = json.loads(read_text(path), strict=False)
+        json.dumps(data, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path.name}, line {error.lineno}: not valid JSON: {error.msg}.") from None
+    except RecursionError:
+        raise InputError(f"{path.name}: the JSON is nested too deeply (the limit is about 1,000 levels).") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{path.name}: a \\u escape holds half of a character, as when text is cut short.") from None
+    except ValueError:
+        raise InputError(f"{path.name}: a number has more than 4,300 digits.") from None
+    return data
+
+
+def validated(model: type[Model], data: Any, place: str) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        causes = {"missing": "is missing", "extra_forbidden": "is not a known field"}
+        if first["type"] in causes:
+            raise InputError(f"{place}: {field} {causes[first['type']]}.") from None
+        raise InputError(f"{place}: {field + ': ' if field else ''}{first['msg']}.") from None
+
+
+def write_json(data: Any, path: Path, replace: bool = True) -> Path:
+    """Write `path`. Unless `replace`, a taken name gets the first free suffix: `_2`, `_3`. Returns the path used."""
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with scratch.open("w", encoding="utf-8", newline="\n") as file:
+                file.write(json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            path = path if replace else _claim(path)
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: can't be written: {error.strerror}.") from None
+    return path
+
+
+def dated(folder: Path, stem: str) -> Path:
+    return folder / f"{stem}_{datetime.date.today():%Y%m%d}.json"
+
+
+def _claim(path: Path) -> Path:
+    candidate = path
+    for number in itertools.count(2):
+        try:
+            candidate.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            candidate = path.with_stem(f"{path.stem}_{number}")
+    return candidate

@@ -1,0 +1,177 @@
+"""What a run record holds. `docs/run.schema.json` is written from these models."""
+
+import datetime
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — question design"]
+LABELS: tuple[Label, ...] = get_args(Label)
+PASS, FAIL_RETRIEVAL, FAIL_GENERATION, FAIL_QUESTION = LABELS
+Pattern = Literal[
+    "missed passage", "wrong abstention", "missed abstention", "omission", "misled by a chunk", "ungrounded claim"
+]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+RAGAS_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
+CITATION_METRICS = ("source_hit", "reciprocal_rank", "retrieval_precision", "retrieval_recall")
+CLAIM_METRICS = (
+    "precision",
+    "recall",
+    "f1",
+    "factual_correctness",
+    "weighted_recall",
+    "claim_recall",
+    "chunk_precision",
+    "context_utilization",
+    "noise_sensitivity_relevant",
+    "noise_sensitivity_irrelevant",
+    "hallucination",
+    "self_knowledge",
+)
+STYLE_METRICS = ("conciseness", "readability")
+METRICS = (*RAGAS_METRICS, *CITATION_METRICS, *CLAIM_METRICS, "semantic_similarity", *STYLE_METRICS)
+LOWER_IS_BETTER = ("noise_sensitivity_relevant", "noise_sensitivity_irrelevant", "hallucination")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class ReferenceClaim(Part):
+    """A claim of the expected answer, as the test set's author split and weighted it."""
+
+    text: str = Field(min_length=1)
+    weight: float = Field(1.0, gt=0)
+
+
+class Question(Part):
+    id: str = Field(min_length=1)
+    type: str | None = None
+    question: str
+    expected_answer: str | None = None
+    expected_claims: list[ReferenceClaim] | None = None
+    source_document: str | list[str] | None = None
+    source_passage: str | list[str] | None = None
+
+    @property
+    def unanswerable(self) -> bool:
+        return self.type == "not_in_corpus"
+
+    @property
+    def documents(self) -> list[str]:
+        return _as_list(self.source_document)
+
+    @property
+    def passages(self) -> list[str]:
+        return _as_list(self.source_passage)
+
+
+class Citation(Part):
+    """Where a cited passage stands in its document's cleaned text."""
+
+    document: str
+    start: int
+    end: int
+
+
+class Chunk(Part):
+    document: str
+    index: int | None = None
+    start: int | None = None
+    end: int | None = None
+    score: float | None = None
+    header: str = Field("", description="The line that the generator saw above the text: the date and title.")
+    text: str
+
+
+class Verdict(Part):
+    label: Literal["supported", "contradicted", "unsupported"]
+    score: Share = Field(description="The judge's belief that the passage supports the claim.")
+    evidence: str = ""
+    reason: str = ""
+
+    @property
+    def supported(self) -> bool:
+        return self.label == "supported"
+
+
+class Claim(Part):
+    text: str
+    weight: float = 1.0
+    other: Verdict | None = Field(None, description="Against the reference, or for its own claims against the answer.")
+    chunks: list[Verdict] = Field([], description="Against each chunk, in rank order.")
+
+
+class Claims(Part):
+    answer: list[Claim] = []
+    reference: list[Claim] = []
+
+
+class Annotation(Part):
+    label: Label
+    note: str
+    by: Literal["rule", "model", "human"]
+    pattern: Pattern | None = None
+
+
+class Usage(Part):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Item(Question):
+    citations: list[Citation] = []
+    in_knowledge_base: bool | None = Field(None, description="Whether every cited document was indexed.")
+    chunks: list[Chunk] | None = Field(None, description="Null when the system does not report its chunks.")
+    answer: str | None = None
+    cited: list[str] = Field([], description="The documents that the system gives as the answer's source.")
+    truncated: bool = Field(False, description="The answer ran into the token limit.")
+    abstained: bool | None = None
+    error: str | None = None
+    seconds: float | None = None
+    usage: Usage | None = None
+    claims: Claims | None = None
+    written_back: list[str] = Field([], description="The questions behind answer_relevancy.")
+    scores: dict[str, Share | None] = {}
+    undefined: dict[str, str] = {}
+    proposal: Annotation | None = Field(None, description="The rule's label, kept when a reader gives their own.")
+    annotation: Annotation | None = None
+
+
+class Source(Part):
+    title: str = ""
+    date: datetime.date | None = None
+    url: str = ""
+
+
+class Provenance(Part):
+    corpus: str = ""
+    corpus_hash: str = ""
+    redistribute: bool = True
+    documents: dict[str, Source] = Field({}, description="The indexed and the cited documents.")
+    indexed: list[str] = []
+    test_set: str = ""
+    test_set_hash: str = ""
+    test_set_size: int = 0
+    prompt_hash: str = ""
+    judge: str = ""
+    models: dict[str, str] = Field({}, description="Each model's revision.")
+    packages: dict[str, str] = {}
+    commit: str = ""
+    hardware: str = ""
+
+
+class Record(Part):
+    format: Literal[1] = 1
+    phase: int | None = None
+    created: AwareDatetime
+    label: str = ""
+    config: dict[str, Any] = {}
+    provenance: Provenance = Provenance()
+    elided: bool = Field(False, description="Long stretches of the corpus stand as markers in the items.")
+    items: list[Item]
+
+
+def _as_list(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else list(value or [])
