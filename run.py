@@ -1,0 +1,238 @@
+"""Set up RAG Logbook, run the study and render its site. Needs nothing but Python 3.11 or newer."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+import venv
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+WINDOWS = os.name == "nt"
+BIN = VENV / ("Scripts" if WINDOWS else "bin")
+PYTHON = BIN / ("python.exe" if WINDOWS else "python")
+STAMP = VENV / "installed.sha256"
+
+TORCH = "2.13.0"
+TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+OLDEST_QUARTO = (1, 7)
+QUARTO_SERIES = "1.9.*"
+
+QUICK_QUESTIONS = 5
+QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct"]
+
+
+class Step(NamedTuple):
+    title: str
+    seconds: int  # typical on two cores; only the estimate of the time left uses it
+    action: Callable[[], object]
+
+
+def environment() -> dict[str, str]:
+    """The variables of the activated environment."""
+    path = os.pathsep.join([str(BIN), os.environ.get("PATH", "")])
+    return os.environ | {"PATH": path, "VIRTUAL_ENV": str(VENV), "QUARTO_PYTHON": str(PYTHON), "PYTHONUTF8": "1"}
+
+
+def call(*command: str | Path) -> None:
+    subprocess.run(command, cwd=ROOT, env=environment(), check=True)
+
+
+def attempt(*command: str | Path) -> str | None:
+    """The command's output, or None if it fails. For things that have a fallback."""
+    try:
+        done = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return done.stdout.decode("utf-8", errors="replace")
+
+
+def pip(*arguments: str) -> list[str]:
+    # Most installed modules are never imported, so compiling them all would be wasted.
+    options = ["--no-compile", "--prefer-binary", "--disable-pip-version-check"]
+    return [str(PYTHON), "-m", "pip", "install", *options, *arguments]
+
+
+def fingerprint() -> str:
+    """Changes when the requirements do, or when the folder moves, which breaks an editable install."""
+    texts = [(ROOT / name).read_text(encoding="utf-8") for name in ("pyproject.toml", "constraints.txt")]
+    return hashlib.sha256(json.dumps([str(ROOT), *texts]).encode()).hexdigest()
+
+
+def is_installed() -> bool:
+    return PYTHON.exists() and STAMP.is_file() and STAMP.read_text(encoding="utf-8") == fingerprint()
+
+
+def install_packages() -> None:
+    if attempt(PYTHON, "-m", "pip", "--version") is None:
+        make_environment()
+    if sys.platform == "linux":
+        install_cpu_torch()
+    try:
+        call(*pip("--quiet", "--constraint", "constraints.txt", "--editable", ".[dev]"))
+    except subprocess.CalledProcessError:
+        print("The pinned versions could not be installed. Trying the newest ones that suit this system.")
+        call(*pip("--editable", ".[dev]"))
+    STAMP.write_text(fingerprint(), encoding="utf-8")
+
+
+def make_environment() -> None:
+    try:
+        venv.create(VENV, with_pip=True, symlinks=not WINDOWS)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"{VENV} could not be made: {error}\nOn Debian and Ubuntu, install python3-venv first.")
+
+
+def install_cpu_torch() -> None:
+    """On Linux the usual build of torch brings several GB of CUDA. One that is installed already stays."""
+    if any(VENV.glob(f"lib/*/site-packages/torch-{TORCH}*.dist-info")):
+        return
+    command = pip("--no-deps", f"torch=={TORCH}+cpu")
+    if attempt(*command) is None and attempt(*command, "--index-url", TORCH_CPU_INDEX) is None:
+        print("The CPU build of torch is out of reach. Taking the usual build, which is several GB.")
+
+
+def find_quarto() -> str | None:
+    """The Quarto that the activated environment would use, if it is recent enough."""
+    quarto = shutil.which("quarto", path=environment()["PATH"])
+    found = re.match(r"(\d+)\.(\d+)", attempt(quarto, "--version") or "") if quarto else None
+    return quarto if found and (int(found[1]), int(found[2])) >= OLDEST_QUARTO else None
+
+
+def install_quarto() -> None:
+    attempt(*pip(f"quarto-cli=={QUARTO_SERIES}"))
+    if find_quarto():
+        return
+    prefix = VENV / "quarto"
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    for tool in filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))):
+        if attempt(tool, "create", "--yes", "--prefix", prefix, *channel, f"quarto={QUARTO_SERIES}") is not None:
+            write_quarto_wrapper(prefix)
+            break
+    if not find_quarto():
+        sys.exit("Quarto could not be installed with pip or conda. Install it from quarto.org and run this again.")
+
+
+def write_quarto_wrapper(prefix: Path) -> None:
+    """conda-forge's Quarto finds its own tools only once its activation scripts have run."""
+    if WINDOWS:
+        wrapper = BIN / "quarto.cmd"
+        lines = [
+            "@echo off",
+            "setlocal",
+            f'set "CONDA_PREFIX=%~dp0..\\{prefix.name}"',
+            'set "PATH=%~dp0;%CONDA_PREFIX%\\Library\\bin;%CONDA_PREFIX%\\bin;%PATH%"',
+            'if not defined QUARTO_PYTHON set "QUARTO_PYTHON=%~dp0python.exe"',
+            'for %%s in ("%CONDA_PREFIX%\\etc\\conda\\activate.d\\*.bat") do call "%%s"',
+            '"%CONDA_PREFIX%\\Library\\bin\\quarto.cmd" %*',
+        ]
+    else:
+        wrapper = BIN / "quarto"
+        lines = [
+            "#!/usr/bin/env bash",
+            f"export CONDA_PREFIX={shlex.quote(str(prefix))}",
+            f'export PATH={shlex.quote(str(BIN))}:"$CONDA_PREFIX/bin:$PATH"',
+            f'[ -n "$QUARTO_PYTHON" ] || export QUARTO_PYTHON={shlex.quote(str(PYTHON))}',
+            'for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script"; done',
+            'exec "$CONDA_PREFIX/bin/quarto" "$@"',
+        ]
+    wrapper.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    wrapper.chmod(0o755)
+
+
+def execute_phase(phase: int, full: bool) -> None:
+    """Run a copy of the phase's notebook, with its progress bars passed on to the terminal."""
+    quick = {
+        "LIMIT": QUICK_QUESTIONS,
+        "LABEL": "your run",
+        "SETTINGS": QUICK_SETTINGS,
+        "OUTPUT": str(ROOT / "tests" / "results" / f"your_run_phase_{phase}.json"),
+    }
+    notebook = ROOT / "notebooks" / f"phase_{phase}.ipynb"
+    copy = ROOT / "build" / "notebooks" / notebook.name
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    options = ["--kernel", "python3", "--no-progress-bar", "--log-level", "ERROR", "--stderr-file", "-"]
+    parameters = [] if full else ["--parameters_yaml", json.dumps(quick, ensure_ascii=False)]
+    call(PYTHON, "-m", "papermill", notebook, copy, "--cwd", notebook.parent, *options, *parameters)
+
+
+def render() -> None:
+    call(find_quarto() or "quarto", "render")
+
+
+def setup_steps() -> list[Step]:
+    packages = [] if is_installed() else [Step("Installing the packages into .venv", 150, install_packages)]
+    return packages + ([] if find_quarto() else [Step("Installing Quarto", 20, install_quarto)])
+
+
+def study_steps(full: bool) -> list[Step]:
+    overrides = [] if full else [word for setting in QUICK_SETTINGS for word in ("--set", setting)]
+    prepare = partial(call, PYTHON, "-m", "rag", "prepare", *overrides)
+    seconds = (500, 800, 900, 1100) if full else (45, 45, 60, 80)
+    return [
+        Step("Getting the corpus and the models", 90 if full else 45, prepare),
+        *(Step(f"Running phase {phase}", seconds[phase], partial(execute_phase, phase, full)) for phase in range(4)),
+        Step("Rendering the site", 90, render),
+    ]
+
+
+def perform(steps: list[Step]) -> None:
+    for done, step in enumerate(steps):
+        minutes = max(1, round(sum(later.seconds for later in steps[done:]) / 60))
+        print(f"[{done + 1}/{len(steps)}] {step.title} (about {minutes} min left in all)", flush=True)
+        started = time.monotonic()
+        try:
+            step.action()
+        except subprocess.CalledProcessError as error:
+            print(f"{step.title} failed, for the reason above. Run this again to go on.", file=sys.stderr)
+            sys.exit(error.returncode)
+        print(f"      done in {time.monotonic() - started:.0f} s", flush=True)
+
+
+def parse(arguments: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "command",
+        nargs="?",
+        choices=["setup", "test"],
+        help=f"setup: only make .venv. test: run the tests. With neither, each phase runs {QUICK_QUESTIONS} questions.",
+    )
+    parser.add_argument("--full", action="store_true", help="repeat the published study, saving records in results/")
+    options = parser.parse_args(arguments)
+    if options.full and options.command:
+        parser.error(f"--full runs the study, and does not go with {options.command}")
+    return options
+
+
+def main(arguments: list[str] | None = None) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"RAG Logbook needs Python 3.11 or newer, and this is Python {sys.version.split()[0]}.")
+    options = parse(arguments)
+    perform(setup_steps() + ([] if options.command else study_steps(options.full)))
+    if options.command == "test":
+        pytest = [str(PYTHON), "-m", "pytest", "tests/", "--json-report", "--json-report-file=test-results.json"]
+        return subprocess.run(pytest, cwd=ROOT, env=environment(), check=False).returncode
+    if options.command is None:
+        print(f"\nThe site is ready: {(ROOT / '_site' / 'index.html').as_uri()}")
+    print("To work in the environment:", r".venv\Scripts\activate" if WINDOWS else "source .venv/bin/activate")
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        print("\nStopped. Run this again to go on: downloads and model calls are kept.", file=sys.stderr)
+        sys.exit(130)
