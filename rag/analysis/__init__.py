@@ -1,0 +1,1 @@
+"""Data frames, intervals and comparisons, computed from run records alone."""

@@ -1,0 +1,90 @@
+"""The one long data frame, and the means and counts taken from it."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from rag.analysis.intervals import Estimate, mean_score
+from rag.analysis.rows import ERROR, UNLABELLED, NamedRecord, outcome, passed, scores, titles
+from rag.errors import InputError
+from rag.records.schema import LABELS, Item, Record
+
+GROUPS = ("type", "answerable", "in_knowledge_base", "label", "by")
+COLUMNS = ("run", "title", "phase", "id", *GROUPS, "metric", "value", "reason")
+ANSWERABLE_RELEVANCY = "answer_relevancy_answerable"
+HEADLINE = ("pass", "faithfulness", ANSWERABLE_RELEVANCY, "context_precision", "context_recall", "source_hit")
+
+
+def long_frame(runs: Sequence[NamedRecord]) -> pd.DataFrame:
+    """One row per run, question and metric, with the columns in `COLUMNS`. An undefined value is NaN, with a reason.
+
+    Three metrics are added to the record's own: `pass`, `declined`, and `answer_relevancy_answerable`, which has rows
+    only for answerable questions.
+    """
+    rows = [
+        (run.name, title, run.record.phase, item.id, *_groups(item), metric, value, reason)
+        for run, title in zip(runs, titles(runs), strict=True)
+        for item, metric, value, reason in _values(run.record)
+    ]
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype({"value": float})
+
+
+def means(runs: Sequence[NamedRecord], by: str | None = None, metrics: Sequence[str] | None = None) -> pd.DataFrame:
+    """Columns run, title, [by], metric, mean, low, high, n (rows with a value) and rows (all rows in the group)."""
+    if by is not None and by not in GROUPS:
+        raise InputError(f"Rows can't be grouped by {by}. Choose from {', '.join(GROUPS)}.")
+    frame = long_frame(runs)
+    if metrics is not None:
+        frame = pd.concat([frame[frame.metric == metric] for metric in metrics])
+    keys = ["run", "title", *([by] if by else []), "metric"]
+    groups = frame.groupby(keys, sort=False)["value"]
+    rows = [(*key, *mean_score(values), len(values)) for key, values in groups]
+    return pd.DataFrame(rows, columns=[*keys, *Estimate._fields, "rows"])
+
+
+def pass_rate(record: Record) -> Estimate:
+    """The headline: the share of all questions that pass. Refusals and errors are in the denominator."""
+    return mean_score(map(passed, record.items))
+
+
+def label_counts(runs: Sequence[NamedRecord]) -> pd.DataFrame:
+    """Questions per run title (rows) and label (columns). "error" and "unlabelled" appear only if they occur."""
+    rows = long_frame(runs).query("metric == 'pass'")
+    labels = [*LABELS, *(other for other in (ERROR, UNLABELLED) if other in set(rows.label))]
+    return pd.crosstab(rows.title, rows.label).reindex(index=titles(runs), columns=labels, fill_value=0)
+
+
+def abstention(runs: Sequence[NamedRecord]) -> pd.DataFrame:
+    """The share of questions declined: columns run, title, questions, declined, mean, low, high, n.
+
+    `questions` is "answerable", "not in the corpus", or "not indexed": answerable, but not from this knowledge base.
+    """
+    frame = long_frame(runs).query("metric == 'declined'")
+    kinds = pd.Series("answerable", index=frame.index)
+    kinds = kinds.mask(frame.in_knowledge_base == "no", "not indexed").mask(
+        frame.answerable == "no", "not in the corpus"
+    )
+    groups = frame.groupby(["run", "title", kinds], sort=False)["value"]
+    rows = [(*key, int(values.sum()), *mean_score(values)) for key, values in groups]
+    return pd.DataFrame(rows, columns=["run", "title", "questions", "declined", *Estimate._fields])
+
+
+def _groups(item: Item) -> tuple[str, ...]:
+    indexed = {True: "yes", False: "no", None: "unknown"}[item.in_knowledge_base]
+    return (
+        item.type or "untyped",
+        "no" if item.unanswerable else "yes",
+        "no answer exists" if item.unanswerable else indexed,
+        outcome(item),
+        item.annotation.by if item.annotation else "nobody",
+    )
+
+
+def _values(record: Record) -> Iterator[tuple[Item, str, float | None, str]]:
+    for item in record.items:
+        yield item, "pass", passed(item), "the row has no label" if passed(item) is None else ""
+        yield item, "declined", item.abstained, "there is no judged answer" if item.abstained is None else ""
+    for item, metric, value, reason in scores(record):
+        yield item, metric, value, reason
+        if metric == "answer_relevancy" and not item.unanswerable:
+            yield item, ANSWERABLE_RELEVANCY, value, reason

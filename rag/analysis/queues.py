@@ -1,0 +1,33 @@
+"""The orders in which a reviewer meets a run's rows."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Literal
+
+from rag.errors import InputError
+from rag.records.schema import Claims, Item
+
+Queue = Literal["all", "unsure", "random"]
+Reader = Literal["human", "model"]
+
+
+def shuffled(items: Sequence[Item], seed: int = 0) -> list[Item]:
+    """A seeded permutation. It depends on the ids alone, so it is the same on every machine and Python."""
+    return sorted(items, key=lambda item: hashlib.sha256(f"{seed}:{item.id}".encode()).digest())
+
+
+def certainty(item: Item) -> float:
+    """How far from 0.5 the row's least certain deciding verdict is. A row with no verdict counts as certain."""
+    claims = item.claims or Claims()
+    beliefs = [claim.other.score for claim in (*claims.answer, *claims.reference) if claim.other]
+    # Of a claim's verdicts on the chunks, only the strongest decides whether it is grounded.
+    beliefs += [max(verdict.score for verdict in claim.chunks) for claim in claims.answer if claim.chunks]
+    return min((abs(belief - 0.5) for belief in beliefs), default=0.5)
+
+
+def waiting(items: Sequence[Item], queue: Queue = "all", by: Reader = "human") -> list[Item]:
+    """The queue's rows that neither a person nor this kind of reader has labelled."""
+    orders = {"all": list(items), "unsure": sorted(items, key=certainty), "random": shuffled(items)}
+    if queue not in orders:
+        raise InputError(f"There is no queue named {queue}. Choose from {', '.join(orders)}.")
+    return [item for item in orders[queue] if not (item.annotation and item.annotation.by in ("human", by))]

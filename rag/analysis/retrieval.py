@@ -1,0 +1,42 @@
+"""Why retrieval misses, and what each tuning choice did about it."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from rag.analysis.intervals import Estimate, mean_difference, mean_score
+from rag.records.schema import Record, Source
+
+if TYPE_CHECKING:
+    from rag.records.tuning import Tuning
+
+
+def interference(record: Record) -> pd.DataFrame:
+    """The uncited documents that were retrieved where an indexed, cited passage was missed, worst first.
+
+    Columns document, title, date, chunks (places taken), questions (their ids) and displaced (the cited documents).
+    """
+    taken = defaultdict(list)
+    for item in record.items:
+        if item.scores.get("source_hit") == 0 and item.in_knowledge_base is not False:
+            for chunk in item.chunks or []:
+                if chunk.document not in item.documents:
+                    taken[chunk.document].append(item)
+    rows = []
+    for name, items in sorted(taken.items(), key=lambda entry: (-len(entry[1]), entry[0])):
+        source = record.provenance.documents.get(name, Source())
+        displaced = sorted({document for item in items for document in item.documents})
+        rows.append((name, source.title, source.date, len(items), sorted({item.id for item in items}), displaced))
+    return pd.DataFrame(rows, columns=["document", "title", "date", "chunks", "questions", "displaced"])
+
+
+def ladder(tuning: "Tuning", metric: str = "source_hit") -> pd.DataFrame:
+    """One row per step: step, changes, words, mean, low, high, n, and its paired gain, gain_low and gain_high."""
+    rows = []
+    previous = pd.Series(dtype=float)
+    for step in tuning.steps:
+        values = pd.Series({id: scores.get(metric) for id, scores in step.scores.items()}, dtype=float)
+        rows.append((step.name, step.changes, step.words, *mean_score(values), *mean_difference(values - previous)[:3]))
+        previous = values
+    return pd.DataFrame(rows, columns=["step", "changes", "words", *Estimate._fields, "gain", "gain_low", "gain_high"])

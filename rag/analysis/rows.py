@@ -1,0 +1,69 @@
+"""What is read off a record's rows. Nothing here needs pandas, so that commands start quickly."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from rag.records.schema import METRICS, PASS, Chunk, Citation, Item, Record
+
+ERROR, UNLABELLED = "error", "unlabelled"
+
+
+class NamedRecord(Protocol):
+    """What analysis needs of a `rag.Run`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def record(self) -> Record: ...
+
+
+def titles(runs: Sequence[NamedRecord]) -> list[str]:
+    """A short, distinct title for each run: "Phase 2", or its name where the phase does not tell it apart."""
+    phases = Counter(run.record.phase for run in runs)
+    names = [
+        f"Phase {run.record.phase}" if run.record.phase is not None and phases[run.record.phase] == 1 else run.name
+        for run in runs
+    ]
+    return [f"{name} ({number})" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
+
+
+def outcome(item: Item) -> str:
+    """The row's label, or "error" or "unlabelled"."""
+    if item.error is not None:
+        return ERROR
+    return item.annotation.label if item.annotation else UNLABELLED
+
+
+def passed(item: Item) -> bool | None:
+    """A row that ended in an error never passes. None if the row has no label, as in a retrieval-only run."""
+    return None if outcome(item) == UNLABELLED else outcome(item) == PASS
+
+
+def readers(record: Record) -> Counter[str]:
+    """How many labels stand from each of "rule", "model" and "human"."""
+    return Counter(item.annotation.by for item in record.items if item.annotation)
+
+
+def scores(record: Record) -> Iterator[tuple[Item, str, float | None, str]]:
+    """Item, metric, value and the reason for a missing value, for every row and every metric that any row has."""
+    present = {metric for item in record.items for metric in (*item.scores, *item.undefined)}
+    metrics = [metric for metric in METRICS if metric in present] + sorted(present - set(METRICS))
+    for item in record.items:
+        for metric in metrics:
+            value = item.scores.get(metric)
+            reason = item.undefined.get(metric) or item.error or "not scored"
+            yield item, metric, value, reason if value is None else ""
+
+
+def cited_spans(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[int, int]]:
+    """The stretches of a chunk that a cited passage covers, counted from the chunk's start."""
+    if chunk.start is None or chunk.end is None:
+        return []
+    spans = [
+        (max(citation.start, chunk.start) - chunk.start, min(citation.end, chunk.end) - chunk.start)
+        for citation in citations
+        if citation.document == chunk.document
+    ]
+    return sorted((start, end) for start, end in spans if start < end)

@@ -1,0 +1,1 @@
+"""Figures, tables and cards that display themselves in a notebook or on a page."""

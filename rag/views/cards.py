@@ -1,0 +1,98 @@
+"""Cards: one question each, with all that the system saw, said and was scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from rag.analysis.diagnosis import WORTH_TRYING, pattern
+from rag.analysis.rows import cited_spans, outcome
+from rag.corpus import is_elided, readable
+from rag.records.schema import Chunk, Citation, Claim, Item, Record, Verdict
+from rag.views import wording
+from rag.views.html import render, styled
+
+FIRST_SCORES = ("faithfulness", "answer_relevancy", "context_precision", "context_recall", "source_hit", "f1")
+
+
+@dataclass(frozen=True, repr=False)
+class Cards:
+    """Some of a record's rows. Displays itself in a notebook."""
+
+    record: Record
+    items: Sequence[Item]
+    blind: bool = False
+
+    def html(self) -> Markup:
+        """The cards without their stylesheet, which is `rag.views.html.stylesheet()`."""
+        return render("cards.html", cards=[card(item, self.record, self.blind) for item in self.items])
+
+    def _repr_html_(self) -> str:
+        return styled(self.html())
+
+    def __repr__(self) -> str:
+        return f"<{len(self.items)} cards>"
+
+
+def card(item: Item, record: Record, blind: bool = False, anchor: str = "") -> Markup:
+    """One row as an `<article>`, whose id is `anchor`. `blind` leaves out all that the judge or a reader said."""
+    return render("card.html", anchor=anchor, **card_values(item, record, blind))
+
+
+def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
+    """What a card's template is filled with, for the page and for the terminal."""
+    elided = _holds_marker(item.model_dump())
+    if elided or record.elided:
+        item = Item.model_validate(_readable(item.model_dump()))
+    if blind:
+        hidden = {"scores": {}, "undefined": {}, **dict.fromkeys(("claims", "annotation", "proposal", "abstained"))}
+        item = item.model_copy(update=hidden)
+    return {
+        "item": item,
+        "phase": record.phase,
+        "sources": record.provenance.documents,
+        "elided": elided,
+        "outcome": "" if blind else outcome(item),
+        "pattern": pattern(item),
+        "worth_trying": WORTH_TRYING,
+        "chunks": [
+            (chunk, bool(cited_spans(chunk, item.citations)), marked(chunk, item.citations))
+            for chunk in item.chunks or []
+        ],
+        "first_scores": [metric for metric in FIRST_SCORES if metric in item.scores],
+        "deciding": deciding,
+        "wording": wording,
+    }
+
+
+def marked(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[str, bool]]:
+    """The chunk's text in pieces, each with whether it is part of a cited passage."""
+    # Offsets say nothing about text that was elided, or restored from a copy that differs.
+    if len(chunk.text) != (chunk.end or 0) - (chunk.start or 0):
+        return [(chunk.text, False)]
+    pieces, done = [], 0
+    for start, end in cited_spans(chunk, citations):
+        pieces += [(chunk.text[done:start], False), (chunk.text[max(start, done) : end], True)]
+        done = max(done, end)
+    return [(text, cited) for text, cited in [*pieces, (chunk.text[done:], False)] if text]
+
+
+def deciding(claim: Claim) -> tuple[int, Verdict] | None:
+    """The rank and verdict of the chunk that best supports the claim, else contradicts it, else comes nearest."""
+    ranked = enumerate(claim.chunks, 1)
+    return max(ranked, key=lambda one: (one[1].supported, one[1].label == "contradicted", one[1].score), default=None)
+
+
+def _holds_marker(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_marker, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and is_elided(value)
+
+
+def _readable(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _readable(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_readable(inner) for inner in value]
+    return readable(value) if isinstance(value, str) else value

@@ -1,0 +1,98 @@
+"""Figures of means: a dot for the mean, a line for its 95% interval, and the rows covered beside it."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rag.analysis import frames, retrieval
+from rag.analysis.paired import Paired
+from rag.analysis.rows import NamedRecord, titles
+from rag.views.theme import BLUE, GREY, INK, RED, Plot, canvas, nothing, run_colours, shortened
+from rag.views.wording import name, number
+
+if TYPE_CHECKING:
+    from rag.records.tuning import Tuning
+
+LEGEND = "with its 95% interval; rows covered in brackets"
+
+
+def scores_by_phase(runs: Sequence[NamedRecord], metrics: Sequence[str] = frames.HEADLINE) -> Plot:
+    """A panel for each metric, and in it a line for each run."""
+    return _panels(frames.means(runs, metrics=metrics), "metric", runs, "Mean")
+
+
+def scores_by_type(runs: Sequence[NamedRecord], metric: str = "pass") -> Plot:
+    """One metric: a panel for each question type, and in it a line for each run."""
+    return _panels(frames.means(runs, "type", [metric]).sort_values("type"), "type", runs, name(metric).capitalize())
+
+
+def abstention(runs: Sequence[NamedRecord]) -> Plot:
+    """The share declined, of the questions that a run could answer and of those that it could not."""
+    return _panels(frames.abstention(runs).sort_values("questions"), "questions", runs, "Share declined")
+
+
+def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> Plot:
+    """The mean change in each metric from one run to the other. Also `rag.compare(a, b).plot()`."""
+    frame = paired.differences.rename(columns={"difference": "mean"})
+    frame = frame.assign(line=frame.metric.map(name))[frame.metric.isin(metrics)]
+    if frame.empty:
+        return nothing("No question can be paired.")
+    warning = "\n".join(textwrap.fill(f"Warning: {text}", 105) for text in paired.warnings)
+    figure, (axes,) = canvas(1 + 0.36 * len(frame) + 0.17 * len(warning.splitlines()))
+    colours = {row.line: BLUE if row.low > 0 or row.high < 0 else GREY for row in frame.itertuples()}
+    _dots(axes, frame, colours, signed=True)
+    first, second = titles([paired.a, paired.b])
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set(title=f"{second} against {first}", xlabel="Change with its 95% interval; pairs in brackets")
+    if warning:
+        figure.supxlabel(warning, color=RED, size="small", x=0.01, ha="left")
+    return figure
+
+
+def tuning_ladder(tuning: "Tuning | None", metric: str = "source_hit") -> Plot:
+    """The metric on the tuning set as each choice is added, from the top down."""
+    if tuning is None or not tuning.steps:
+        return nothing("No tuning has been saved.")
+    frame = retrieval.ladder(tuning, metric)
+    frame["line"] = [f"{rung}. {step}" for rung, step in enumerate(frame.step, 1)]
+    figure, (axes,) = canvas(0.8 + 0.36 * len(frame))
+    _dots(axes, frame, dict.fromkeys(frame.line, BLUE))
+    axes.set_xlabel(f"{name(metric).capitalize()} {LEGEND}")
+    return figure
+
+
+def _panels(frame: pd.DataFrame, panel: str, runs: Sequence[NamedRecord], what: str) -> Plot:
+    if not frame.n.sum():
+        return nothing("No row has such a score.")
+    groups = list(frame.assign(line=frame.title).groupby(panel, sort=False))
+    columns = len(groups) if len(groups) <= 3 else 2
+    rows = math.ceil(len(groups) / columns)
+    figure, panels = canvas(0.4 + rows * (0.6 + 0.27 * len(runs)), rows, columns, sharey=True)
+    for axes, (key, group) in zip(panels, groups, strict=False):
+        _dots(axes, group, run_colours(titles(runs)))
+        axes.set_title(name(key))
+    for axes in panels[len(groups) :]:
+        axes.remove()
+    figure.supxlabel(f"{what} {LEGEND}", size="medium")
+    return figure
+
+
+def _dots(axes: Any, frame: pd.DataFrame, colours: Mapping[str, Any], signed: bool = False) -> None:
+    """A line for each key of `colours`, from the frame's columns line, mean, low, high and n."""
+    rows = {row.line: row for row in frame.itertuples() if row.n}
+    for place, (line, colour) in enumerate(colours.items()):
+        label = "no rows"
+        if row := rows.get(line):
+            axes.plot([row.low, row.high], [place, place], color=colour, linewidth=2, alpha=0.6)
+            axes.plot(row.mean, place, "o", color=colour, markersize=6.5, clip_on=False)
+            label = f"{number(row.mean, signed)} ({row.n})"
+        where = {"xycoords": axes.get_yaxis_transform(), "xytext": (5, 0), "textcoords": "offset points"}
+        axes.annotate(label, (1, place), va="center", size="small", color=INK if row else GREY, **where)
+    ticks = [-1, -0.5, 0, 0.5, 1] if signed else [0, 0.5, 1]
+    axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
+    axes.set_yticks(range(len(colours)), [shortened(line) for line in colours])
+    axes.set(xlim=(ticks[0] - 0.03, 1.03), ylim=(len(colours) - 0.5, -0.5))
+    axes.grid(False, axis="y")

@@ -1,0 +1,48 @@
+"""A table that displays itself."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+from markupsafe import Markup
+
+from rag.views.html import render, styled
+
+
+class Cell(NamedTuple):
+    """Text with a smaller line under it, or with a link."""
+
+    text: str
+    detail: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Rows for the reader, and in `frame` the unrounded numbers behind them."""
+
+    frame: pd.DataFrame
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+    notes: Sequence[str] = ()
+    if_empty: str = "There are no rows to show."
+    warnings: Sequence[str] = ()
+
+    def html(self) -> Markup:
+        """The table without its stylesheet, which is `rag.views.html.stylesheet()`."""
+        return render("table.html", table=self, rows=[list(_cells(row)) for row in self.rows])
+
+    def _repr_html_(self) -> str:
+        return styled(self.html())
+
+    def __repr__(self) -> str:
+        rows = [[f"{cell.text} {cell.detail}".strip() for cell in _cells(row)] for row in self.rows]
+        body = pd.DataFrame(rows, columns=list(self.header)).to_string(index=False) if rows else self.if_empty
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return "\n".join(filter(None, [*warnings, self.caption, body, *self.notes]))
+
+
+def _cells(row: Sequence[object]) -> Iterable[Cell]:
+    return (cell if isinstance(cell, Cell) else Cell("" if cell is None else str(cell)) for cell in row)

@@ -1,0 +1,157 @@
+"""The study's tables. Each takes runs, and returns a `Table` that displays itself and keeps its numbers in `.frame`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rag.analysis import agreement as agreeing
+from rag.analysis import diagnosis, frames, retrieval
+from rag.analysis.catalogue import Documents, catalogue
+from rag.analysis.correction import corrected_pass_rate
+from rag.analysis.rows import NamedRecord, titles
+from rag.records.schema import Question
+from rag.views.table import Cell, Table
+from rag.views.wording import interval, name, number, who_judged, with_interval
+
+if TYPE_CHECKING:
+    from rag.records.tuning import Tuning
+
+READING = "Under each mean are its 95% interval and the rows that it covers. An undefined score is left out, not 0."
+
+
+def summary(run: NamedRecord, by: str | None = None) -> Table:
+    """Every metric of one run, headed by its pass rate. With `by`, a column for each group."""
+    frame = frames.means([run], by)
+    rate, items = frames.pass_rate(run.record), run.record.items
+    caption = f"{run.name}: no row has a label, so there is no pass rate."
+    if rate.n:
+        caption = f"{run.name}: {round(rate.mean * rate.n)} of {rate.n} questions pass, {with_interval(*rate[:3])}."
+    notes = [who_judged([run])]
+    if errors := sum(item.error is not None for item in items):
+        notes.append(f"{errors} ended in an error, and count as not passing.")
+    if 0 < rate.n < len(items):
+        notes.append(f"{len(items) - rate.n} have no label, and are not in the pass rate.")
+    if corrected := corrected_pass_rate(run.record).estimate:
+        notes.append(f"The rule's pass rate, corrected by a person's random sample: {with_interval(*corrected[:3])}.")
+    if by:
+        groups = sorted(set(frame[by]))
+        header = ["metric", *(name(group) if by == "type" else f"{name(by)}: {group}" for group in groups)]
+        return Table(frame, header, _grid(frame, "metric", by, groups), caption, [READING, *notes])
+    rows = [(name(r.metric), number(r.mean), interval(r.low, r.high), f"{r.n} of {r.rows}") for r in frame.itertuples()]
+    return Table(frame, ["metric", "mean", "95% interval", "rows"], rows, caption, notes)
+
+
+def scores(runs: Sequence[NamedRecord], metrics: Sequence[str] | None = frames.HEADLINE) -> Table:
+    """Metrics down, runs across. `metrics=None` gives them all."""
+    frame = frames.means(runs, metrics=metrics)
+    rows = _grid(frame, "metric", "title", titles(runs))
+    return Table(frame, ["metric", *titles(runs)], rows, notes=[READING, who_judged(runs)])
+
+
+def by_type(runs: Sequence[NamedRecord], metric: str = "pass") -> Table:
+    """One metric, with question types down and runs across."""
+    frame = frames.means(runs, "type", [metric])
+    rows = _grid(frame, "type", "title", titles(runs))
+    return Table(frame, [name(metric), *titles(runs)], rows, notes=[READING, who_judged(runs)])
+
+
+def abstention(runs: Sequence[NamedRecord]) -> Table:
+    """How often each run declined, by whether it could have answered."""
+    frame = frames.abstention(runs)
+    rows = [
+        (r.title, r.questions, f"{r.declined} of {r.n}", with_interval(r.mean, r.low, r.high))
+        for r in frame.itertuples()
+    ]
+    notes = ["Not indexed: the corpus holds the answer, but this run's knowledge base does not."]
+    return Table(frame, ["run", "questions", "declined", "share (95% interval)"], rows, notes=notes)
+
+
+def interference(run: NamedRecord, top: int = 10) -> Table:
+    """The documents that most often took the place of a cited passage."""
+    frame = retrieval.interference(run.record)
+    rows = [
+        (Cell(r.title or r.document, r.document), r.chunks, ", ".join(r.questions))
+        for r in frame.head(top).itertuples()
+    ]
+    header = ["retrieved instead", "chunks", "questions whose passage was missed"]
+    return Table(frame, header, rows, if_empty="No other document took the place of a cited passage.")
+
+
+def ladder(tuning: "Tuning | None", metric: str = "source_hit") -> Table:
+    """Each tuning step, and its paired gain over the step before."""
+    frame = retrieval.ladder(tuning, metric) if tuning else pd.DataFrame()
+    rows = [
+        (
+            Cell(r.step, ", ".join(f"{key} = {value}" for key, value in r.changes.items())),
+            Cell(number(r.mean), f"{interval(r.low, r.high)}, {r.n} rows"),
+            Cell(number(r.gain, signed=True), interval(r.gain_low, r.gain_high, signed=True).strip("–")),
+            round(r.words),
+        )
+        for r in frame.itertuples()
+    ]
+    return Table(frame, ["step", name(metric), "gain", "context words"], rows, if_empty="No tuning has been saved.")
+
+
+def patterns(runs: Sequence[NamedRecord]) -> Table:
+    """Failures by error pattern and run, each pattern with the setting worth trying."""
+    frame = diagnosis.patterns(runs)
+    counts = frame.set_index(["pattern", "title"]).failures
+    rows = [
+        (pattern, *(counts.get((pattern, title), 0) for title in titles(runs)), setting)
+        for pattern, setting in diagnosis.WORTH_TRYING.items()
+        if pattern in set(frame.pattern)
+    ]
+    return Table(frame, ["pattern", *titles(runs), "worth trying"], rows, if_empty="No question failed.")
+
+
+def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:
+    """The rule's labels against the readers', with agreement and kappa. `by` is "human" or "model"."""
+    found = agreeing.agreement(runs, by)
+    if not found.label.n:
+        return Table(found.confusion, [], [], if_empty="No reader has labelled a row, so the rule is unchecked.")
+    caption = (
+        f"On {found.label.n} rows, the rule and the reader agree on the label in {with_interval(*found.label[:3])}, "
+        f"kappa {number(found.label_kappa)}, and on pass or fail in {with_interval(*found.passing[:3])}, "
+        f"kappa {number(found.passing_kappa)}."
+    )
+    header = ["rule ↓, reader →", *found.confusion.columns]
+    return Table(found.confusion, header, list(found.confusion.itertuples()), caption, [who_judged(runs)])
+
+
+def corrected(runs: Sequence[NamedRecord]) -> Table:
+    """Each run's pass rate as corrected by a person's labels on the random queue, or why there is none."""
+    frame = pd.DataFrame([vars(corrected_pass_rate(run.record)) for run in runs], index=titles(runs))
+    rows = [
+        (r.Index, r.labels, with_interval(*r.estimate[:3]) if r.estimate else Cell("–", r.reason))
+        for r in frame.itertuples()
+    ]
+    return Table(frame, ["run", "rows in the sample", "corrected pass rate (95% interval)"], rows)
+
+
+def documents(documents: Documents, questions: Sequence[Question]) -> Table:
+    """The corpus, each document with a link and the questions that cite it."""
+    frame = catalogue(documents, questions)
+    rows = [
+        (r.date, Cell(r.title or r.document, r.document, r.url), ", ".join(r.questions)) for r in frame.itertuples()
+    ]
+    return Table(frame, ["date", "document", "cited by"], rows)
+
+
+def questions(questions: Sequence[Question]) -> Table:
+    """A test set: each question with its reference answer and source."""
+    rows = [
+        (Cell(q.id, name(q.type or "")), q.question, Cell(q.expected_answer or "–", ", ".join(q.documents)))
+        for q in questions
+    ]
+    return Table(pd.DataFrame([q.model_dump() for q in questions]), ["id", "question", "reference"], rows)
+
+
+def _grid(frame: pd.DataFrame, down: str, across: str, columns: Sequence[str]) -> list[list[Any]]:
+    cells = {
+        (getattr(r, down), getattr(r, across)): Cell(
+            number(r.mean), f"{interval(r.low, r.high)}\n{r.n} of {r.rows}".removeprefix("–\n")
+        )
+        for r in frame.itertuples()
+    }
+    return [[name(key), *(cells.get((key, column), "–") for column in columns)] for key in frame[down].unique()]

@@ -1,0 +1,67 @@
+"""The one look of every figure."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from rag.analysis.rows import ERROR, UNLABELLED
+from rag.records.schema import LABELS
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, GREEN, ORANGE, RED, PINK, SKY = "#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9"
+INK, GREY = "#24292f", "#8c959f"
+LABEL_COLOURS = dict(zip((*LABELS, ERROR, UNLABELLED), (GREEN, ORANGE, RED, PINK, INK, GREY), strict=True))
+PHASE_COLOURS = {"Phase 0": GREY, "Phase 1": ORANGE, "Phase 2": SKY, "Phase 3": BLUE}
+WIDTH = 7.5
+STYLE = {
+    "axes.edgecolor": "#d0d7de",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10.5,
+    "axes.titleweight": "bold",
+    "grid.color": "#eaeef2",
+    "legend.frameon": False,
+    "text.color": INK,
+    # A title with two dollar signs is no formula.
+    "text.parse_math": False,
+}
+
+
+class Plot(Figure):
+    """A figure that displays itself once. Pyplot does not hold it, so there is nothing to close."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=192)
+        return image.getvalue(), {"width": round(self.get_figwidth() * 96)}
+
+
+def canvas(height: float, rows: int = 1, columns: int = 1, **sharing: Any) -> tuple[Plot, list[Any]]:
+    """A themed figure, `height` inches high, and its axes as a flat list."""
+    sns.set_theme(context="paper", style="whitegrid", font_scale=1.1, rc=STYLE)
+    figure = Plot(figsize=(WIDTH, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def nothing(message: str) -> Plot:
+    """Stands in for a figure that has no data."""
+    figure, (axes,) = canvas(0.6)
+    axes.set_axis_off()
+    axes.text(0, 0.5, message, va="center", style="italic")
+    return figure
+
+
+def run_colours(titles: Sequence[str]) -> dict[str, Any]:
+    """A phase has one colour in every figure."""
+    if set(titles) <= set(PHASE_COLOURS):
+        return {title: PHASE_COLOURS[title] for title in titles}
+    return dict(zip(titles, sns.color_palette("colorblind", len(titles)), strict=True))
+
+
+def shortened(text: str, width: int = 42) -> str:
+    return textwrap.shorten(text, width, placeholder="…") if " " in text[:width] else text[:width]

@@ -1,0 +1,37 @@
+"""How numbers, metrics and a run's provenance are put into words."""
+
+import math
+from collections.abc import Sequence
+
+from rag.analysis.rows import NamedRecord, readers
+
+NAMES = {"pass": "pass rate", "answer_relevancy_answerable": "answer relevancy (answerable)", "f1": "F1"}
+
+
+def name(key: object) -> str:
+    """A metric's or a question type's key, as it is shown."""
+    return NAMES.get(str(key), str(key).replace("_", " "))
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:{'+' if signed else ''}z.2f}".replace("-", "−")
+
+
+def interval(low: float, high: float, signed: bool = False) -> str:
+    return "–" if math.isnan(low) else f"{number(low, signed)} to {number(high, signed)}"
+
+
+def with_interval(mean: float, low: float, high: float, signed: bool = False) -> str:
+    """Such as "0.65 (0.50 to 0.78)", or a dash if there is no mean."""
+    return "–" if math.isnan(mean) else f"{number(mean, signed)} ({interval(low, high, signed)})"
+
+
+def who_judged(runs: Sequence[NamedRecord]) -> str:
+    """Which judge gave the scores, and how many of the answers a person has read."""
+    judges = dict.fromkeys(run.record.provenance.judge or "none recorded" for run in runs)
+    human, model = (sum(readers(run.record)[by] for run in runs) for by in ("human", "model"))
+    total = sum(len(run.record.items) for run in runs)
+    by_model = f"; {model} are model-labelled" if model else ""
+    return f"Judge: {'; '.join(judges) or 'none'}. A person has read {human} of {total} answers{by_model}."
