@@ -105,14 +105,10 @@ class Run:
             raise InputError(f"{path.name}, {seen.id}: the answer has changed since the run was opened. Open it again.")
         if given.by == "model" and row.annotation and row.annotation.by == "human":
             return False
-        elide = self.elider.elide if self.elider else escape
-        for record, item in ((saved, row), (self.record, seen)):
-            if item.annotation and item.annotation.by == "rule":
-                item.proposal = item.proposal or item.annotation
-            item.annotation = given.model_copy(update={"note": elide(given.note) if record.elided else given.note})
-            # Saved before the open run changes, so that a failed save leaves the row waiting.
-            if record is saved:
-                save_record(saved, path)
+        elided = given.model_copy(update={"note": (self.elider.elide if self.elider else escape)(given.note)})
+        _relabel(row, elided if saved.elided else given)
+        save_record(saved, path)
+        _relabel(seen, elided if self.record.elided else given)
         return True
 
     def _cards(self, items: list[Item], blind: bool = False) -> "Cards":
@@ -135,6 +131,12 @@ def parse_label(text: str) -> Label:
         if words in (label.lower().replace(" — ", " "), label.lower().rpartition("— ")[2]):
             return label
     raise InputError(f'"{text}" is not a label. Choose from {", ".join(LABELS)}.')
+
+
+def _relabel(item: Item, annotation: Annotation) -> None:
+    if item.annotation and item.annotation.by == "rule":
+        item.proposal = item.proposal or item.annotation
+    item.annotation = annotation
 
 
 def _row(record: Record, id: str, path: Path) -> Item:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+from rag.errors import InputError
 from rag.records.schema import METRICS, PASS, Chunk, Citation, Item, Record
 
 ERROR, UNLABELLED = "error", "unlabelled"
@@ -17,6 +18,17 @@ class NamedRecord(Protocol):
 
     @property
     def record(self) -> Record: ...
+
+
+AnyRun = TypeVar("AnyRun", bound=NamedRecord)
+
+
+def latest_of_each_phase(runs: Sequence[AnyRun]) -> list[AnyRun]:
+    """The newest run of each phase, in the order of the phases."""
+    newest = {run.record.phase: run for run in sorted(runs, key=lambda run: run.record.created)}
+    if not (phases := sorted(phase for phase in newest if phase is not None)):
+        raise InputError("No phase has been run yet. Run a phase's notebook, or `rag evaluate --phase 2`.")
+    return [newest[phase] for phase in phases]
 
 
 def titles(runs: Sequence[NamedRecord]) -> list[str]:

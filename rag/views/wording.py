@@ -33,5 +33,5 @@ def who_judged(runs: Sequence[NamedRecord]) -> str:
     judges = dict.fromkeys(run.record.provenance.judge or "none recorded" for run in runs)
     human, model = (sum(readers(run.record)[by] for run in runs) for by in ("human", "model"))
     total = sum(len(run.record.items) for run in runs)
-    by_model = f"; {model} are model-labelled" if model else ""
+    by_model = f"; a model has labelled {model}" if model else ""
     return f"Judge: {'; '.join(judges) or 'none'}. A person has read {human} of {total} answers{by_model}."

@@ -1,0 +1,102 @@
+"""`rag review`: confirm or change a run's labels."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import BaseModel, ConfigDict
+
+from rag.analysis.queues import Queue, Reader, waiting
+from rag.cli.options import Config, open_run
+from rag.errors import InputError
+from rag.records.files import read_json, validated
+from rag.records.questions import refuse_repeated_ids
+from rag.records.schema import LABELS, Annotation
+from rag.run import Run, parse_label
+
+KEYS = dict(zip("prgd", LABELS, strict=True))
+CHOICES = "[p]ass, fail: [r]etrieval, [g]eneration, question [d]esign; [s]kip, [q]uit"
+
+
+class GivenLabel(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    id: str
+    label: str
+    note: str = ""
+
+
+def review(
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run record. It is changed in place.")],
+    queue: Annotated[Queue, typer.Option(help="In order, the judge's least sure first, or seeded random.")] = "all",
+    blind: Annotated[bool, typer.Option("--blind", help="Hide labels, scores and verdicts.")] = False,
+    by: Annotated[Reader, typer.Option(help="Who is giving the labels.")] = "human",
+    labels: Annotated[Path | None, typer.Option(help="Ask nothing: save this JSON list of {id, label, note}.")] = None,
+    config: Config = None,
+) -> None:
+    """Confirm or change each row's label. Every row is saved as it is given."""
+    run = open_run(path, config)
+    if labels is None:
+        saved = _interview(run, queue, blind, by)
+    else:
+        saved = sum(_save(run, row.id, row.label, row.note, by) for row in _read_labels(labels, run))
+    typer.echo(f"Labels saved to {path}: {saved}.", err=True)
+
+
+def _read_labels(path: Path, run: Run) -> list[GivenLabel]:
+    """Checks every row, so that a file with a mistake in it changes nothing."""
+    data = read_json(path)
+    if not isinstance(data, list):
+        raise InputError(f"{path.name}: labels are a JSON list of objects with an id, a label and a note.")
+    rows = [validated(GivenLabel, row, f"{path.name}, row {number}") for number, row in enumerate(data, 1)]
+    refuse_repeated_ids(rows, path.name)
+    for number, row in enumerate(rows, 1):
+        try:
+            run.item(row.id)
+            parse_label(row.label)
+        except InputError as error:
+            raise InputError(f"{path.name}, row {number}: {error}") from None
+    return rows
+
+
+def _interview(run: Run, queue: Queue, blind: bool, by: Reader) -> int:
+    from rag.views.terminal import text_card
+
+    rows, saved = waiting(run.items, queue, by), 0
+    if not rows:
+        typer.echo("No rows are waiting. To change a label, give it in a --labels file.", err=True)
+    try:
+        for number, item in enumerate(rows, 1):
+            typer.echo(text_card(item, run.record, blind))
+            if given := _ask(f"{number} of {len(rows)}", None if blind else item.annotation):
+                saved += _save(run, item.id, *given, by)
+    except (EOFError, KeyboardInterrupt):
+        typer.echo(err=True)
+    return saved
+
+
+def _ask(place: str, standing: Annotation | None) -> tuple[str, str] | None:
+    """The reader's label and note, or None to skip the row. Quitting ends the input."""
+    while True:
+        key = _line(f"({place}) {'Enter confirms; ' if standing else ''}{CHOICES}: ").lower()
+        if key in ("q", "quit"):
+            raise EOFError
+        if key in ("s", "skip"):
+            return None
+        if standing and not key:
+            return standing.label, standing.note
+        try:
+            return parse_label(KEYS.get(key, key)), _line("Why, in one line: ")
+        except InputError:
+            typer.echo("Type one of the letters in brackets.", err=True)
+
+
+def _line(prompt: str) -> str:
+    typer.echo(prompt, nl=False, err=True)
+    return input().strip()
+
+
+def _save(run: Run, id: str, label: str, note: str, by: Reader) -> bool:
+    if not (saved := run.annotate(id, label, note, by)):
+        typer.echo(f"{id}: a person's label stands, and is kept.", err=True)
+    return saved

@@ -1,0 +1,22 @@
+"""`rag show`: read a run's raw outputs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rag.cli.options import Config, open_run
+
+
+def show(
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run record.")],
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="One question. The default is all.")] = None,
+    blind: Annotated[bool, typer.Option("--blind", help="Hide labels, scores and verdicts.")] = False,
+    config: Config = None,
+) -> None:
+    """Print each question with its chunks, answer, scores and label."""
+    from rag.views.terminal import text_card
+
+    run = open_run(path, config)
+    for item in run.items if id is None else [run.item(id)]:
+        typer.echo(text_card(item, run.record, blind))

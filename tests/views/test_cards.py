@@ -1,0 +1,85 @@
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rag.records.schema import FAIL_GENERATION, PASS, Chunk, Citation
+from rag.run import compare
+from rag.views import tables
+from rag.views.cards import card, marked
+from rag.views.terminal import text_card
+from tests.analysis.made_up import TEXT, full_run, item, run
+
+MARKUP = "<script>alert(1)</script> {{< env HOME >}} $x$ \\(y\\)\n\n```\n`z` **b** [a](b) @cite"
+
+
+def page(html):
+    return BeautifulSoup(html, "html.parser")
+
+
+def test_a_card_marks_the_passage_links_its_source_and_names_each_verdict():
+    made = full_run(3)
+    row = next(row for row in made.items if row.annotation.label == PASS)
+    shown = page(card(row, made.record))
+    assert [mark.text for mark in shown.select(".rag-text mark")] == ["It held the rate at two per cent."]
+    assert shown.select_one(".rag-chunk a")["href"] == "https://bank.test/1"
+    assert "✓ supported" in shown.select_one(".rag-claim.rag-supported").text
+    assert shown.select_one(".rag-claim q").text == "It held the rate at two per cent."
+    assert "PASS, by the rule" in shown.text
+
+
+@pytest.mark.parametrize("show", [card, text_card])
+def test_a_card_explains_what_is_missing(show):
+    marker = "⟦The bank met in … it rose for lunch | a.txt | 0-78 | 0123abcd⟧"
+    row = item(answer=marker, chunks=None, scores={"f1": None}, undefined={"f1": "no reference"}, error="timed out")
+    shown = show(row, run(row).record)
+    assert all(words in shown for words in ("does not report its chunks", "no reference", "timed out"))
+    assert "The bank met in … it rose for lunch" in shown and "rag corpus fetch" in shown
+    assert "0123abcd" not in shown
+
+
+@pytest.mark.parametrize("show", [card, text_card])
+def test_a_blind_card_does_not_depend_on_anything_judged(show):
+    made = full_run(2)
+    row = made.items[0]
+    judged = item(label=FAIL_GENERATION, by="model", rule=PASS, abstained=True, scores={"f1": 0.123})
+    fields = {name: getattr(judged, name) for name in ("annotation", "proposal", "abstained", "scores", "claims")}
+    other = row.model_copy(update=fields)
+    assert show(row, made.record, blind=True) == show(other, made.record, blind=True)
+    assert show(row, made.record) != show(other, made.record)
+
+
+def test_markup_stays_text_in_every_view():
+    verdict = {"label": "supported", "score": 1, "evidence": MARKUP, "reason": MARKUP}
+    row = item(
+        MARKUP,
+        **dict.fromkeys(("question", "type", "answer", "expected_answer", "source_passage", "error"), MARKUP),
+        source_document="a",
+        chunks=[{"document": MARKUP, "text": MARKUP, "header": MARKUP}],
+        claims={"answer": [{"text": MARKUP, "other": verdict}]},
+        scores={MARKUP: None, "source_hit": 0},
+        undefined={MARKUP: MARKUP},
+    )
+    made = run(row, judge=MARKUP, documents={"a": {"title": MARKUP, "url": "javascript:alert(1)"}})
+    documents = tables.documents(made.record.provenance.documents, [row])
+    for view in (made.show(), made.summary("type"), compare(made, run(row)), tables.interference(made), documents):
+        html = str(view.html())
+        assert not re.search(r"<script|\{\{|[$`\\*@]|javascript:", html)
+        assert MARKUP in page(html).text
+
+
+def test_an_answer_cannot_redraw_the_terminal():
+    row = item(answer="\x1b[2Jcleared\r\x9b")
+    assert not re.search("[\x1b\r\x9b]", text_card(row, run(row).record))
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 120), st.integers(0, 120)), max_size=4))
+def test_exactly_the_cited_characters_are_marked(spans):
+    chunk = Chunk(document="a", start=20, end=20 + len(TEXT), text=TEXT)
+    pieces = marked(chunk, [Citation(document=name, start=start, end=end) for name, start, end in spans])
+    expected = [any(name == "a" and a <= at < b for name, a, b in spans) for at in range(chunk.start, chunk.end)]
+    assert "".join(text for text, _ in pieces) == TEXT
+    assert [cited for text, cited in pieces for _ in text] == expected
