@@ -23,6 +23,7 @@ VENV = ROOT / ".venv"
 WINDOWS = os.name == "nt"
 BIN = VENV / ("Scripts" if WINDOWS else "bin")
 PYTHON = BIN / ("python.exe" if WINDOWS else "python")
+LIBRARY = "Lib" if WINDOWS else "lib"
 STAMP = VENV / "installed.sha256"
 
 TORCH = "2.13.0"
@@ -85,6 +86,11 @@ def install_packages() -> None:
     except subprocess.CalledProcessError:
         print("The pinned versions could not be installed. Trying the newest ones that suit this system.")
         call(*pip("--editable", ".[dev]"))
+    # Optional for Jupyter's schemas, unused by us, and importing it adds seconds to every page and notebook.
+    attempt(PYTHON, "-m", "pip", "uninstall", "--yes", "rfc3987-syntax")
+    if os.environ.get("PYTHONDONTWRITEBYTECODE"):
+        # Python would otherwise compile torch and pandas anew on every import.
+        attempt(PYTHON, "-m", "compileall", "-q", "-j", "0", "-x", r"site-packages.*\btests\b", VENV / LIBRARY)
     STAMP.write_text(fingerprint(), encoding="utf-8")
 
 

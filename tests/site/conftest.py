@@ -1,0 +1,98 @@
+"""A real site, rendered once, served on loopback under a path as GitHub Pages does, and a browser to read it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Error, sync_playwright
+
+from tests.site import studies
+
+WIDTHS = {"desktop": 1280, "phone": 375}
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge", "microsoft-edge")
+
+
+@dataclass(frozen=True)
+class Rendered:
+    study: Path
+    log: str
+
+    @property
+    def folder(self) -> Path:
+        return self.study / "_site"
+
+    @property
+    def pages(self) -> list[str]:
+        return sorted(page.relative_to(self.folder).as_posix() for page in self.folder.rglob("*.html"))
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def rendered(tmp_path_factory):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    quarto = shutil.which("quarto", path=path) or missing("Quarto is not installed: run `python run.py setup`.")
+    study = studies.copy_sources(tmp_path_factory.mktemp("site") / "study")
+    studies.add_records(study)
+    offline = {"RAG_CORPUS": "", "RAG_OFFLINE": "1", "HF_HUB_OFFLINE": "1", "HF_HOME": str(study.parent / "models")}
+    variables = os.environ | offline | {"PATH": path, "QUARTO_PYTHON": sys.executable, "SITE_SECRET": "not-for-pages"}
+    done = subprocess.run([quarto, "render"], cwd=study, env=variables, capture_output=True, timeout=900, check=False)
+    log = (done.stdout + done.stderr).decode("utf-8", errors="replace")
+    assert done.returncode == 0, log[-4000:]
+    return Rendered(study, log)
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="session")
+def address(rendered):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=rendered.study)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/_site/"
+        server.shutdown()
+
+
+# Not for the whole session: while Playwright is open, other tests can't start an event loop.
+@pytest.fixture(scope="module")
+def browser():
+    found = [{"executable_path": path} for path in map(shutil.which, BROWSERS) if path]
+    with sync_playwright() as playwright:
+        for choice in (*found, {"channel": "chrome"}, {"channel": "msedge"}, {}):
+            try:
+                launched = playwright.chromium.launch(**choice)
+            except Error:
+                continue
+            yield launched
+            launched.close()
+            return
+    missing("There is no Chromium, Chrome or Edge. Install one, or run `playwright install chromium`.")
+
+
+@pytest.fixture(params=WIDTHS)
+def page(request, browser, address):
+    """A tab that fails its test on a console error, or on a request to any other server."""
+    context = browser.new_context(base_url=address, viewport={"width": WIDTHS[request.param], "height": 800})
+    page, faults = context.new_page(), []
+
+    def refuse(route):
+        faults.append(f"{page.url} asked for {route.request.url}")
+        route.abort()
+
+    context.route(lambda url: not url.startswith(address), refuse)
+    page.on("console", lambda message: message.type == "error" and faults.append(f"{page.url}: {message.text}"))
+    page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
+    yield page
+    context.close()
+    assert not faults

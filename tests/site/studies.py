@@ -1,0 +1,85 @@
+"""Copies of the study to render: with no corpus beside them, and with records of every awkward kind."""
+
+import datetime
+import json
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+from rag.records.runs import load_record, save_record
+from rag.records.schema import FAIL_GENERATION, Annotation, Record
+from tests.analysis import made_up
+
+PROJECT = Path(__file__).parents[2]
+SOURCES = ("_quarto.yml", "index.qmd", "rag.toml", "report", "notebooks", "docs", ".gitignore")
+DATA = ("data/cbi_manifest.csv", "data/sample")
+MARKUP = (
+    '<script>window.planted = 1</script><img src="x" class="planted"> **bold** $x$ @es2023ragas {{< env HOME >}}\n'
+    "```\n:::\n# Heading\n`{python} 6 * 7` </details></div> {{< env SITE_SECRET >}}"
+)
+ODD_ID = "q 1/é#<b>"
+
+
+def copy_sources(folder: Path) -> Path:
+    """The study without its records."""
+    questions = [path.relative_to(PROJECT) for path in PROJECT.glob("tests/*.json")]
+    for name in (*SOURCES, *DATA, *questions):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if (PROJECT / name).is_dir():
+            shutil.copytree(PROJECT / name, folder / name, ignore=shutil.ignore_patterns(".*", "*_files"))
+        else:
+            shutil.copy(PROJECT / name, folder / name)
+    return folder
+
+
+def published(folder: Path) -> list[str]:
+    return tomllib.loads((folder / "rag.toml").read_text(encoding="utf-8")).get("report", {}).get("published", [])
+
+
+def publish(folder: Path, paths: list[str]) -> None:
+    text = (folder / "rag.toml").read_text(encoding="utf-8")
+    text, found = re.subn(r"(?ms)^published = \[.*?\]", f"published = {json.dumps(paths)}", text)
+    assert found, "rag.toml has no list of published runs"
+    (folder / "rag.toml").write_text(text, encoding="utf-8")
+
+
+def add_records(folder: Path) -> None:
+    """The committed records, or made-up ones if none is published; then the awkward ones."""
+    if (PROJECT / "results").is_dir():
+        shutil.copytree(PROJECT / "results", folder / "results", ignore=shutil.ignore_patterns(".*"))
+    if not published(folder):
+        paths = [f"results/phase_{phase}_20310101.json" for phase in range(4)]
+        for phase, path in enumerate(paths):
+            save_record(made_up.full_run(phase).record, folder / path)
+        publish(folder, paths)
+    last = folder / published(folder)[-1]
+    study = load_record(last)
+    save_record(_with_markup(study), last)
+
+    later = {"created": study.created + datetime.timedelta(days=1)}
+    yours = study.model_copy(update=later | {"label": "your run", "items": study.items[:5]}, deep=True)
+    yours.provenance.test_set_size = len(study.items)
+    yours.provenance.corpus_hash = "as downloaded"
+    save_record(yours, folder / "tests/results/your_run.json")
+
+    retrieved = made_up.run(made_up.item(label=None, answer=None, chunks=[], scores={"source_hit": 0}), corpus="other")
+    save_record(retrieved.record, folder / "results/retrieved.json")
+
+    rows = [made_up.item(ODD_ID, FAIL_GENERATION), made_up.item("q2", None, answer=None, error=MARKUP)]
+    elsewhere = _with_markup(made_up.run(*rows, phase=None).record)
+    elsewhere.label = elsewhere.items[0].question = MARKUP
+    save_record(elsewhere, folder / "results/made elsewhere.json")
+
+    (folder / "results/damaged.json").write_text('{"format": 1, "items": [', encoding="utf-8")
+    tests = [{"nodeid": "tests/test_a.py::test_a", "outcome": "passed"}, {"nodeid": MARKUP, "outcome": "failed"}]
+    report = {"created": 1924992000, "duration": 3, "exitcode": 1, "tests": tests}
+    (folder / "test-results.json").write_text(json.dumps(report), encoding="utf-8")
+
+
+def _with_markup(record: Record) -> Record:
+    record = record.model_copy(deep=True)
+    first = record.items[0]
+    first.answer = MARKUP
+    first.annotation = Annotation(label=FAIL_GENERATION, note=MARKUP, by="model")
+    return record
