@@ -79,6 +79,7 @@ class Prompt(Section):
     system: str = "You answer questions accurately and briefly."
     before: str = ""
     after: str = ""
+    lead: str = ""
 
 
 class JudgeSettings(Section):

@@ -80,7 +80,9 @@ def _encode(tokenizer: Any, messages: Messages) -> list[int]:
         plain.append(message | {"content": content})
     if not tokenizer.chat_template:
         return tokenizer("\n\n".join(message["content"] for message in plain))["input_ids"]
-    return tokenizer.apply_chat_template(plain, add_generation_prompt=True, return_dict=True)["input_ids"]
+    begun = plain[-1]["role"] == "assistant"
+    options = {"add_generation_prompt": not begun, "continue_final_message": begun, "return_dict": True}
+    return tokenizer.apply_chat_template(plain, **options)["input_ids"]
 
 
 def language_model(settings: ModelSettings, cache: CallCache) -> LanguageModel:

@@ -84,6 +84,12 @@ class Chunk(Part):
     header: str = Field("", description="The line that the generator saw above the text: the date and title.")
     text: str
 
+    def overlap(self, other: "Chunk | Citation") -> int:
+        """The number of characters shared with another stretch of the corpus."""
+        if self.document != other.document or None in (self.start, self.end, other.start, other.end):
+            return 0
+        return max(min(self.end or 0, other.end or 0) - max(self.start or 0, other.start or 0), 0)
+
 
 class Verdict(Part):
     label: Literal["supported", "contradicted", "unsupported"]

@@ -1,0 +1,1 @@
+"""What is tested: the llama-index pipeline."""

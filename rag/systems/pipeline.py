@@ -1,0 +1,140 @@
+"""The study's RAG: retrieve, decide whether to answer, generate, cite."""
+
+import re
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from jinja2 import Template
+from tqdm import tqdm
+
+from rag.config import Settings
+from rag.corpus import Corpus
+from rag.corpus.sentences import sentences
+from rag.models.cache import CallCache
+from rag.models.language import Completion, Messages, language_model
+from rag.records.schema import Chunk, Item, Usage
+from rag.systems.abstention import REFUSAL, answerable
+from rag.systems.index import header
+from rag.systems.retrieval import Retriever
+
+TEMPLATE = Path(__file__).with_name("prompt.j2").read_text(encoding="utf-8")
+CONTRAST = re.compile(r"(?:,? (?:whereas|while|compared (?:to|with))|, but) (?:in|on|the speech)\b.*")
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call of the generator. With a `lead`, it answers for one document and continues those words."""
+
+    item: Item
+    chunks: list[Chunk]
+    lead: str = ""
+
+
+class Pipeline:
+    def __init__(self, corpus: Corpus, settings: Settings, cache: CallCache, folder: Path) -> None:
+        self.corpus, self.settings, self.cache, self.folder = corpus, settings, cache, folder
+        self.used: set[str] = set()
+
+    @cached_property
+    def retriever(self) -> Retriever:
+        retrieval = self.settings.retrieval
+        self.used |= {retrieval.embedder if retrieval.mode != "bm25" else "", retrieval.reranker}
+        return Retriever(self.corpus, self.settings, self.cache, self.folder)
+
+    def retrieve(self, items: list[Item]) -> None:
+        retriever = self.retriever if self.corpus.documents else None
+        for item in tqdm(items, desc="Retrieving", delay=2):
+            started = time.perf_counter()
+            item.chunks = retriever.retrieve(item.question) if retriever else []
+            item.seconds = time.perf_counter() - started
+
+    def hand_over_citations(self, items: list[Item]) -> None:
+        for item in items:
+            item.chunks = []
+            for citation in item.citations:
+                document = self.corpus.documents.get(citation.document)
+                if document:
+                    line = header(document) if self.settings.chunking.headers else ""
+                    text = document.text[citation.start : citation.end]
+                    item.chunks.append(Chunk(**citation.model_dump(), header=line, text=text))
+
+    def generate(self, items: list[Item], may_decline: bool = True) -> None:
+        requests = []
+        for item in tqdm(items, desc="Reading chunks", delay=2):
+            started = time.perf_counter()
+            if self.settings.abstention.reader and not (self._answerable(item) if may_decline else item.chunks):
+                item.answer, item.usage = REFUSAL, Usage()
+            else:
+                requests += self._requests(item)
+            item.seconds = (item.seconds or 0) + time.perf_counter() - started
+        generator = self.settings.generator
+        self.used.add("" if generator.base_url or not requests else generator.model)
+        completions = language_model(generator, self.cache).complete(list(map(self._prompt, requests)), "Answering")
+        for item in items:
+            if parts := [pair for pair in zip(requests, completions, strict=True) if pair[0].item is item]:
+                self._assemble(item, parts)
+            item.seconds = round(item.seconds or 0, 2)
+
+    def _routes(self, question: str) -> list[list[str]]:
+        return self.retriever.router.routes(question) if self.corpus.documents and self.retriever.router else []
+
+    def _answerable(self, item: Item) -> bool:
+        self.used.add(self.settings.abstention.reader)
+        named = [name for route in self._routes(item.question) for name in route]
+        subject = self.retriever.router.subject(item.question, named) if named and self.retriever.router else ""
+        return answerable(item.question, subject or item.question, item.chunks or [], self.settings, self.cache)
+
+    def _requests(self, item: Item) -> list[Request]:
+        """Given two documents at once, a small model gives one's figures for both. So it is asked about each alone."""
+        chunks, lead = item.chunks or [], self.settings.prompt.lead
+        sides = [[chunk for chunk in chunks if chunk.document in route] for route in self._routes(item.question)]
+        if not lead or self.settings.generator.base_url or len(sides) < 2 or not all(sides):
+            return [Request(item, chunks)]
+        dates = [header(self.corpus.documents[side[0].document]).partition(":")[0] for side in sides]
+        return [Request(item, side, lead.replace("{date}", date)) for side, date in zip(sides, dates, strict=True)]
+
+    def _prompt(self, request: Request) -> Messages:
+        prompt = self.settings.prompt
+        # The best chunk goes last, next to the question, where a small model attends most.
+        text = Template(TEMPLATE).render(chunks=request.chunks[::-1], question=request.item.question, **dict(prompt))
+        turns = {"system": prompt.system, "user": text, "assistant": request.lead}
+        return [{"role": role, "content": content} for role, content in turns.items() if content]
+
+    def _assemble(self, item: Item, parts: list[tuple[Request, Completion]]) -> None:
+        texts, cited = [], []
+        for request, completion in parts:
+            if completion.error:
+                item.error = completion.error
+                return
+            text = completion.text
+            if request.lead:  # what follows the first sentence is a guess at the document that it was not shown
+                text = f"{request.lead} {CONTRAST.sub('.', next(iter(sentences(text)), ''))}"
+            item.truncated |= completion.truncated and text.endswith(completion.text)
+            texts.append(text)
+            cited += _sources(text, request.chunks)
+        item.cited = list(dict.fromkeys(cited))
+        sources = "; ".join(header(self.corpus.documents[name]) for name in item.cited)
+        item.answer = " ".join(texts) + (f"\n\nSource: {sources}" if sources else "")
+        replies = [completion for _, completion in parts]
+        item.seconds = (item.seconds or 0) + sum(reply.seconds for reply in replies)
+        item.usage = Usage(
+            prompt_tokens=sum(reply.prompt_tokens for reply in replies),
+            completion_tokens=sum(reply.completion_tokens for reply in replies),
+        )
+
+
+def _sources(answer: str, chunks: list[Chunk]) -> list[str]:
+    """For each sentence, the document of the chunk that shares most pairs of words with it, if any does."""
+
+    def pairs(text: str) -> set[tuple[str, str]]:
+        words = re.findall(r"\w{4,}|\d[\d.,]*\d|\d", text.lower())
+        return set(zip(words, words[1:], strict=False))
+
+    found = []
+    for sentence in sentences(answer):
+        shared = [len(pairs(sentence) & pairs(chunk.text)) for chunk in chunks]
+        if any(shared):
+            found.append(chunks[shared.index(max(shared))].document)
+    return found
