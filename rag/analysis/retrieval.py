@@ -1,15 +1,12 @@
 """Why retrieval misses, and what each tuning choice did about it."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from rag.analysis.intervals import Estimate, mean_difference, mean_score
 from rag.records.schema import Record, Source
-
-if TYPE_CHECKING:
-    from rag.records.tuning import Tuning
+from rag.records.tuning import Tuning
 
 
 def interference(record: Record) -> pd.DataFrame:
@@ -31,7 +28,7 @@ def interference(record: Record) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["document", "title", "date", "chunks", "questions", "displaced"])
 
 
-def ladder(tuning: "Tuning", metric: str = "source_hit") -> pd.DataFrame:
+def ladder(tuning: Tuning, metric: str = "source_hit") -> pd.DataFrame:
     """One row per step: step, changes, words, mean, low, high, n, and its paired gain, gain_low and gain_high."""
     rows = []
     previous = pd.Series(dtype=float)

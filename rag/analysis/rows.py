@@ -25,7 +25,7 @@ AnyRun = TypeVar("AnyRun", bound=NamedRecord)
 
 def latest_of_each_phase(runs: Sequence[AnyRun]) -> list[AnyRun]:
     """The newest run of each phase, in the order of the phases."""
-    newest = {run.record.phase: run for run in sorted(runs, key=lambda run: run.record.created)}
+    newest = {_phase(run): run for run in sorted(runs, key=lambda run: run.record.created)}
     if not (phases := sorted(phase for phase in newest if phase is not None)):
         raise InputError("No phase has been run yet. Run a phase's notebook, or `rag evaluate --phase 2`.")
     return [newest[phase] for phase in phases]
@@ -33,10 +33,9 @@ def latest_of_each_phase(runs: Sequence[AnyRun]) -> list[AnyRun]:
 
 def titles(runs: Sequence[NamedRecord]) -> list[str]:
     """A short, distinct title for each run: "Phase 2", or its name where the phase does not tell it apart."""
-    phases = Counter(run.record.phase for run in runs)
+    phases = Counter(_phase(run) for run in runs)
     names = [
-        f"Phase {run.record.phase}" if run.record.phase is not None and phases[run.record.phase] == 1 else run.name
-        for run in runs
+        f"Phase {_phase(run)}" if _phase(run) is not None and phases[_phase(run)] == 1 else run.name for run in runs
     ]
     return [f"{name} ({number})" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
 
@@ -79,3 +78,8 @@ def cited_spans(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[int, 
         if citation.document == chunk.document
     ]
     return sorted((start, end) for start, end in spans if start < end)
+
+
+def _phase(run: NamedRecord) -> int | None:
+    """A run that was handed the cited passages shows a ceiling, and does not stand for its phase."""
+    return None if run.record.config.get("run", {}).get("oracle") else run.record.phase

@@ -46,7 +46,11 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
     if elided or record.elided:
         item = Item.model_validate(_readable(item.model_dump()))
     if blind:
-        hidden = {"scores": {}, "undefined": {}, **dict.fromkeys(("claims", "annotation", "proposal", "abstained"))}
+        hidden: dict[str, Any] = {
+            "scores": {},
+            "undefined": {},
+            **dict.fromkeys(("claims", "annotation", "proposal", "abstained")),
+        }
         item = item.model_copy(update=hidden)
     return {
         "item": item,

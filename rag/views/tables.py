@@ -1,7 +1,7 @@
 """The study's tables. Each takes runs, and returns a `Table` that displays itself and keeps its numbers in `.frame`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -11,11 +11,9 @@ from rag.analysis.catalogue import Documents, catalogue
 from rag.analysis.correction import corrected_pass_rate
 from rag.analysis.rows import NamedRecord, titles
 from rag.records.schema import Question
+from rag.records.tuning import Tuning
 from rag.views.table import Cell, Table
 from rag.views.wording import interval, name, number, who_judged, with_interval
-
-if TYPE_CHECKING:
-    from rag.records.tuning import Tuning
 
 READING = "Under each mean are its 95% interval and the rows that it covers. An undefined score is left out, not 0."
 
@@ -78,7 +76,7 @@ def interference(run: NamedRecord, top: int = 10) -> Table:
     return Table(frame, header, rows, if_empty="No other document took the place of a cited passage.")
 
 
-def ladder(tuning: "Tuning | None", metric: str = "source_hit") -> Table:
+def ladder(tuning: Tuning | None, metric: str = "source_hit") -> Table:
     """Each tuning step, and its paired gain over the step before."""
     frame = retrieval.ladder(tuning, metric) if tuning else pd.DataFrame()
     rows = [

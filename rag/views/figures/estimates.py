@@ -3,18 +3,16 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from rag.analysis import frames, retrieval
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, titles
+from rag.records.tuning import Tuning
 from rag.views.theme import BLUE, GREY, INK, RED, Plot, canvas, nothing, run_colours, shortened
 from rag.views.wording import name, number
-
-if TYPE_CHECKING:
-    from rag.records.tuning import Tuning
 
 LEGEND = "with its 95% interval; rows covered in brackets"
 
@@ -52,7 +50,7 @@ def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> 
     return figure
 
 
-def tuning_ladder(tuning: "Tuning | None", metric: str = "source_hit") -> Plot:
+def tuning_ladder(tuning: Tuning | None, metric: str = "source_hit") -> Plot:
     """The metric on the tuning set as each choice is added, from the top down."""
     if tuning is None or not tuning.steps:
         return nothing("No tuning has been saved.")

@@ -1,0 +1,67 @@
+import os
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+
+from rag.records.runs import load_record
+from tests.analysis.made_up import full_run, saved
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+
+
+def execute(name, folder, **parameters):
+    """Runs a notebook in a fresh kernel, and returns the data of each output."""
+    done = papermill.execute_notebook(NOTEBOOKS / f"{name}.ipynb", None, parameters, cwd=folder, progress_bar=False)
+    return [output.get("data", {}) for cell in done.cells for output in cell.get("outputs", [])]
+
+
+def cards_come_first(outputs):
+    pages = [output["text/html"] for output in outputs if "text/html" in output]
+    page = "".join(pages)
+    return 0 <= page.find("<article") < page.find("<table")
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_is_stripped_and_has_one_parameters_cell(path):
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert notebook.metadata.kernelspec.name == "python3"
+    assert not any(cell.outputs or cell.execution_count for cell in code)
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in code) == 1
+
+
+def test_a_phase_runs_live_and_saves_its_record(study_folder, tmp_path):
+    output = tmp_path / "live.json"
+    outputs = execute(
+        "phase_1", study_folder, LIMIT=2, OUTPUT=str(output), LABEL="a trial", SETTINGS=["retrieval.top_k=1"]
+    )
+    record = load_record(output)
+    assert (record.phase, record.label, [len(item.chunks) for item in record.items]) == (1, "a trial", [1, 1])
+    assert cards_come_first(outputs)
+    assert "application/vnd.jupyter.widget-view+json" in outputs[-1]
+
+
+@pytest.mark.parametrize("name", ["phase_0", "phase_1", "phase_2", "phase_3", "comparison", "diagnosis"])
+def test_a_replay_needs_no_model_and_writes_nothing(name, study_folder, tmp_path, monkeypatch):
+    paths = [str(saved(full_run(phase, 5), tmp_path / f"saved_{phase}.json").path) for phase in range(4)]
+    blocked = tmp_path / "blocked"
+    blocked.mkdir()
+    for library in ("torch", "transformers", "onnxruntime"):
+        (blocked / f"{library}.py").write_text("raise ImportError('a replay needs no model')", encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(blocked), prepend=os.pathsep)
+    before = set(study_folder.rglob("*.json"))
+    outputs = execute(name, study_folder, REPLAY=paths[int(name[-1])] if name.startswith("phase") else paths)
+    assert cards_come_first(outputs)
+    assert not any("application/vnd.jupyter.widget-view+json" in output for output in outputs)
+    assert any("image/png" in output for output in outputs) or name in ("phase_0", "phase_1")
+    assert set(study_folder.rglob("*.json")) == before
+
+
+def test_the_corpus_notebook_lists_documents_and_questions(study_folder):
+    outputs = execute("corpus", study_folder)
+    page = "".join(output.get("text/html", "") for output in outputs)
+    assert "sample_speech_2031_01_21.txt" in page and "not in corpus" in page
+    assert sum("image/png" in output for output in outputs) == 1
