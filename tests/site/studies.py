@@ -34,7 +34,9 @@ def copy_sources(folder: Path) -> Path:
 
 
 def published(folder: Path) -> list[str]:
-    return tomllib.loads((folder / "rag.toml").read_text(encoding="utf-8")).get("report", {}).get("published", [])
+    """The phases' records. The list may name a tuning table and a judge's validation too."""
+    paths = tomllib.loads((folder / "rag.toml").read_text(encoding="utf-8"))["report"]["published"]
+    return [path for path in paths if Path(path).name.startswith("phase_")]
 
 
 def publish(folder: Path, paths: list[str]) -> None:
