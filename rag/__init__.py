@@ -1,0 +1,19 @@
+"""RAG Logbook: evaluate a RAG system, keep each run, and publish the report."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+os.environ.setdefault("RAGAS_DO_NOT_TRACK", "true")
+os.environ.setdefault("ANONYMIZED_TELEMETRY", "False")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+_HOMES = {"Study": "rag.study", "Run": "rag.run", "compare": "rag.run", "InputError": "rag.errors"}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    """Names are imported on first use, so that `rag --help` stays quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rag' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

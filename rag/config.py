@@ -58,11 +58,9 @@ class Abstention(Section):
     threshold: float = 0.0
 
 
-class ModelSettings(Section):
-    model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-    precision: Literal["int8", "float32"] = "int8"
-    batch_size: int = Field(8, ge=1)
-    max_tokens: int = Field(120, ge=1)
+class Endpoint(Section):
+    model: str = ""
+    max_tokens: int = Field(2048, ge=1)
     base_url: str = ""
     api_key_env: str = Field("OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
     timeout: float = Field(120, gt=0)
@@ -75,6 +73,13 @@ class ModelSettings(Section):
         return url
 
 
+class ModelSettings(Endpoint):
+    model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    max_tokens: int = Field(120, ge=1)
+    precision: Literal["int8", "float32"] = "int8"
+    batch_size: int = Field(8, ge=1)
+
+
 class Prompt(Section):
     system: str = "You answer questions accurately and briefly."
     before: str = ""
@@ -82,10 +87,15 @@ class Prompt(Section):
     lead: str = ""
 
 
-class JudgeSettings(Section):
-    kind: Literal["local"] = "local"
+class JudgeSettings(Endpoint):
+    kind: Literal["local", "llm", "ragas"] = "local"
     embedder: str = MINILM
-    question_writer: str = "google/flan-t5-base"
+
+    @model_validator(mode="after")
+    def _has_endpoint(self) -> Self:
+        if self.kind != "local" and not (self.base_url and self.model):
+            raise ValueError(f"the {self.kind} judge needs judge.base_url and judge.model")
+        return self
 
 
 class Report(Section):
@@ -125,7 +135,9 @@ def parse_settings(text: str, source: str, phase: int | None = None, overrides: 
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{source}: not valid TOML: {error}.") from None
     phases = table.pop("phases", {})
-    if not isinstance(phases, dict) or not all(n in map(str, PHASES) and isinstance(t, dict) for n, t in phases.items()):
+    if not isinstance(phases, dict) or not all(
+        n in map(str, PHASES) and isinstance(t, dict) for n, t in phases.items()
+    ):
         raise InputError(f"{source}: phases are set in tables such as [phases.3.retrieval], numbered 0 to 3.")
     per_phase = {number: _known(flatten(changes), f"{source}, phase {number}") for number, changes in phases.items()}
     changed = _known(dict(map(_override, overrides)), "--set")

@@ -9,7 +9,7 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 from tqdm import tqdm
 
-from rag.config import ModelSettings
+from rag.config import Endpoint
 from rag.errors import InputError
 from rag.models.cache import CallCache
 from rag.models.language import Completion, Messages
@@ -36,7 +36,7 @@ def _wait(state: RetryCallState) -> float:
 
 @dataclass
 class EndpointModel:
-    settings: ModelSettings
+    settings: Endpoint
     cache: CallCache
     limit_field: str = "max_tokens"  # Ollama reads only this one, and OpenAI's newer models refuse it
 
@@ -52,7 +52,9 @@ class EndpointModel:
         with httpx.Client(base_url=self.settings.base_url, headers=headers, timeout=self.settings.timeout) as client:
             for prompt in tqdm(prompts, desc=progress, disable=not progress, delay=1):
                 try:
-                    [reply] = self.cache.map(setup, [prompt], lambda one: [retrying(self._post, client, *one, schema)], 1)
+                    [reply] = self.cache.map(
+                        setup, [prompt], lambda one: [retrying(self._post, client, *one, schema)], 1
+                    )
                     completions.append(Completion(**reply))
                 except CallFailed as error:
                     completions.append(Completion(error=f"{self.settings.base_url}: {error}"))

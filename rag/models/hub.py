@@ -32,7 +32,9 @@ def fetch(name: str) -> Path:
     try:
         folder = Path(snapshot_download(name, **wanted))
     except Exception as error:  # the client raises its own, httpx's and the system's errors
-        raise InputError(f"The model {name} is no folder and could not be downloaded ({type(error).__name__}).") from None
+        raise InputError(
+            f"The model {name} is no folder and could not be downloaded ({type(error).__name__})."
+        ) from None
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"The model {name} has no weights in the safetensors format.")
     return folder

@@ -52,7 +52,9 @@ class LocalModel:
         ids = [_encode(tokenizer, prompt) for prompt in prompts]
         room = getattr(model.config, "max_position_embeddings", 8192) - limit
         if (longest := max(map(len, ids))) > room:
-            raise InputError(f"A prompt has {longest} tokens and {name} has room for {room}. Use fewer or smaller chunks.")
+            raise InputError(
+                f"A prompt has {longest} tokens and {name} has room for {room}. Use fewer or smaller chunks."
+            )
         ends = model.generation_config.eos_token_id
         stop = set(ends if isinstance(ends, list) else [ends])
         started = time.perf_counter()

@@ -94,12 +94,17 @@ class Chunk(Part):
 class Verdict(Part):
     label: Literal["supported", "contradicted", "unsupported"]
     score: Share = Field(description="The judge's belief that the passage supports the claim.")
+    partial: Share = Field(0.0, description="The credit that an unsupported claim earns for its part that holds.")
     evidence: str = ""
     reason: str = ""
 
     @property
     def supported(self) -> bool:
         return self.label == "supported"
+
+    @property
+    def credit(self) -> float:
+        return 1.0 if self.supported else self.partial
 
 
 class Claim(Part):
@@ -177,6 +182,11 @@ class Record(Part):
     provenance: Provenance = Provenance()
     elided: bool = Field(False, description="Long stretches of the corpus stand as markers in the items.")
     items: list[Item]
+
+    @property
+    def oracle(self) -> bool:
+        """Whether the generator was handed the cited passages in place of retrieved ones."""
+        return bool(self.config.get("run", {}).get("oracle"))
 
 
 def _as_list(value: str | list[str] | None) -> list[str]:

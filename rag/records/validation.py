@@ -35,7 +35,7 @@ class Validation(Part):
     created: AwareDatetime
     split: str
     limit: int | None = None
-    config: dict[str, Any] = {}
+    config: dict[str, Any]
     provenance: Provenance = Provenance()
     figures: list[Figure]
     outcomes: list[Outcome]

@@ -17,4 +17,6 @@ def answerable(question: str, subject: str, chunks: list[Chunk], settings: Setti
     if settings.retrieval.reranker:
         needed -= max(relevance(settings.retrieval.reranker, [(question, headed(chunk)) for chunk in chunks], cache))
     # One chunk at a time, since the first is usually enough.
-    return any(answerability(settings.abstention.reader, [(subject, chunk.text)], cache)[0] >= needed for chunk in chunks)
+    return any(
+        answerability(settings.abstention.reader, [(subject, chunk.text)], cache)[0] >= needed for chunk in chunks
+    )

@@ -1,5 +1,6 @@
 """The study's RAG: retrieve, decide whether to answer, generate, cite."""
 
+import itertools
 import re
 import time
 from dataclasses import dataclass
@@ -130,7 +131,7 @@ def _sources(answer: str, chunks: list[Chunk]) -> list[str]:
 
     def pairs(text: str) -> set[tuple[str, str]]:
         words = re.findall(r"\w{4,}|\d[\d.,]*\d|\d", text.lower())
-        return set(zip(words, words[1:], strict=False))
+        return set(itertools.pairwise(words))
 
     found = []
     for sentence in sentences(answer):

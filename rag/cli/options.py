@@ -1,0 +1,54 @@
+"""What several commands share."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rag.config import find_study_file
+from rag.errors import InputError
+from rag.records.schema import METRICS
+from rag.run import Run
+from rag.study import Study
+
+Config = Annotated[Path | None, typer.Option(help="The study file. Default: the nearest rag.toml.")]
+Overrides = Annotated[list[str] | None, typer.Option("--set", help="Change a setting: section.key=value.")]
+CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of documents.")]
+Metrics = Annotated[str | None, typer.Option(help="Score only these, as a,b.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Take only this many rows, spread over their kinds.")]
+
+
+def open_study(config: Path | None, overrides: list[str] | None = None, **paths: Path | None) -> Study:
+    """The study, or outside one the defaults in this folder. `corpus` and `questions` name its data."""
+    keys = {"corpus": "corpus.path", "questions": "questions.test"}
+    changes = [*(overrides or []), *(f"{keys[name]}={path.resolve()}" for name, path in paths.items() if path)]
+    try:
+        config = config or find_study_file(Path.cwd())
+    except InputError:
+        return Study(Path.cwd(), overrides=changes)
+    return Study.load(config, changes)
+
+
+def open_run(path: Path, config: Path | None = None) -> Run:
+    return open_study(config).open(path.resolve())
+
+
+def chosen_metrics(names: str | None) -> tuple[str, ...]:
+    chosen = tuple(name.strip() for name in (names or "").split(",") if name.strip()) or METRICS
+    for name in chosen:
+        if name not in METRICS:
+            nearest = difflib.get_close_matches(name, METRICS, n=1, cutoff=0)[0]
+            raise InputError(f"--metrics: there is no metric {name}. The nearest is {nearest}.")
+    return chosen
+
+
+def finish(run: Run) -> None:
+    """Print where the record is, and exit with 4 if a question ended in an error."""
+    print(run.path)
+    if failed := [item for item in run.items if item.error]:
+        typer.echo(
+            f"{len(failed)} of {len(run.items)} questions ended in an error. {failed[0].id}: {failed[0].error}",
+            err=True,
+        )
+        raise typer.Exit(4)

@@ -1,0 +1,18 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rag.cli.options import Config, Metrics, Overrides, chosen_metrics, finish, open_study
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help="A run record, or answers in RAGChecker's input format.")],
+    output: Annotated[Path | None, typer.Option(help="Default: a dated file in results/.")] = None,
+    metrics: Metrics = None,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Score answers made elsewhere, or score a record again."""
+    study = open_study(config, overrides)
+    finish(study.score(file.resolve(), output=output and output.resolve(), metrics=chosen_metrics(metrics)))

@@ -1,0 +1,1 @@
+"""Experiments: the four phases, the tuning of the last, and the validation of the judge."""

@@ -1,0 +1,82 @@
+"""Where a study keeps its files, and which corpus and questions its settings lead to."""
+
+import logging
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rag.config import Settings
+from rag.corpus import Corpus, Elider, find_corpus
+from rag.errors import InputError
+from rag.models.cache import CallCache
+from rag.records.files import dated
+from rag.records.questions import QuestionSet, load_questions
+from rag.records.runs import save_record
+from rag.records.schema import Record
+
+
+@dataclass
+class Workspace:
+    root: Path
+    settings: Settings
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def cache_folder(self) -> Path:
+        return Path(os.environ.get("RAG_CACHE") or self.root / ".cache")
+
+    @cached_property
+    def cache(self) -> CallCache:
+        return CallCache(self.cache_folder / "calls")
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return self._find(download=True)
+
+    @cached_property
+    def local_corpus(self) -> Corpus:
+        return self._find(download=False)
+
+    @cached_property
+    def elider(self) -> Elider | None:
+        """For reading records, which must open with no corpus too."""
+        try:
+            return Elider(self.local_corpus)
+        except InputError:
+            return None
+
+    def _find(self, download: bool) -> Corpus:
+        corpus = self.settings.corpus
+        folder, manifest = (self.root / name if name else None for name in (corpus.path, corpus.manifest))
+        return find_corpus(self.root, folder, manifest, corpus.redistribute, download)
+
+    def questions(self, name: str, corpus: Corpus) -> QuestionSet:
+        """The set in the file `name`. If that is about other documents than the sample's, the sample's own."""
+        asked = load_questions(self.root / name)
+        cited = {document for question in asked.questions for document in question.documents}
+        if corpus.name == "sample" and cited and cited.isdisjoint(corpus.documents):
+            logging.getLogger("rag").info("The sample corpus is asked its own questions, not those of %s.", name)
+            return load_questions(corpus.folder.parent / "questions.json")
+        return asked
+
+    def first_document(self) -> str:
+        """Phase 1's document: the one named in the settings, or in another corpus the first."""
+        named, first = self.settings.corpus.first_document, next(iter(self.corpus.documents))
+        if named and named not in self.corpus.documents and self.corpus.name != "sample":
+            logging.getLogger("rag").warning("%s is not in this corpus, so phase 1 uses %s.", named, first)
+        return named if named in self.corpus.documents else first
+
+    def record_paths(self, pattern: str = "*.json") -> list[Path]:
+        return [
+            path for folder in (self.results, self.root / "tests" / "results") for path in sorted(folder.glob(pattern))
+        ]
+
+    def save(self, record: Record, stem: str, output: Path | None) -> Path:
+        """Under a dated name of its own unless `output` names the file. Only `results/` is published, so elided."""
+        path = output or dated(self.results, stem)
+        guarded = not record.provenance.redistribute and path.resolve().is_relative_to(self.results.resolve())
+        return save_record(record, path, Elider(self.corpus) if guarded else None, replace=output is not None)

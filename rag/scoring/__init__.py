@@ -1,0 +1,1 @@
+"""Judges, claims, metrics and the annotation rule."""

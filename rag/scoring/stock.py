@@ -1,0 +1,108 @@
+"""Stock ragas, with its own prompts, against an OpenAI-compatible endpoint."""
+
+import asyncio
+import inspect
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
+from typing import Any
+
+import openai
+from ragas.embeddings.base import BaseRagasEmbedding
+from ragas.llms import llm_factory
+from ragas.metrics import collections
+from tqdm import tqdm
+
+from rag.config import JudgeSettings
+from rag.errors import InputError
+from rag.models.cache import CallCache
+from rag.models.encoders import embed
+from rag.records.schema import Item
+from rag.scoring.claim_judge import JudgeFailed
+from rag.scoring.claims import without_sources
+from rag.scoring.score import Score
+
+STOCK = {
+    "faithfulness": collections.Faithfulness,
+    "answer_relevancy": collections.AnswerRelevancy,
+    "context_precision": collections.ContextPrecision,
+    "context_recall": collections.ContextRecall,
+    "factual_correctness": collections.FactualCorrectness,
+    "semantic_similarity": collections.SemanticSimilarity,
+}
+
+
+class LocalEmbedding(BaseRagasEmbedding):
+    def __init__(self, model: str, calls: CallCache) -> None:
+        super().__init__()
+        self.model, self.calls = model, calls
+
+    def embed_text(self, text: str, **kwargs: Any) -> list[float]:
+        return embed(self.model, [text], self.calls, query=True)[0].tolist()
+
+    async def aembed_text(self, text: str, **kwargs: Any) -> list[float]:
+        return self.embed_text(text)
+
+
+def _accepted(function: Any, **arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name in inspect.signature(function).parameters}
+
+
+class StockRagasJudge:
+    def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
+        self.settings, self.cache = settings, cache
+        self.name = f"ragas {version('ragas')} ({settings.model})"
+        self.used = {settings.embedder}
+
+    def score(self, items: list[Item], wanted: list[set[str]]) -> list[dict[str, Score]]:
+        rows = tqdm(list(zip(items, wanted, strict=True)), desc="Asking ragas", delay=2)
+        return [{name: self._one(name, item) for name in sorted(metrics)} for item, metrics in rows]
+
+    def _one(self, name: str, item: Item) -> Score:
+        if name not in STOCK:
+            return "the ragas judge does not give this metric"
+        sample = _accepted(
+            STOCK[name].ascore,
+            user_input=item.question or "What does the text say?",
+            response=without_sources(item.answer or ""),
+            reference=item.expected_answer,
+            retrieved_contexts=[f"{chunk.header}\n{chunk.text}".strip() for chunk in item.chunks or []],
+        )
+        # ragas's own cache leaves the model out of its key.
+        setup = self.settings.model_dump(exclude={"api_key_env", "timeout"}) | {"judge": self.name, "metric": name}
+        try:
+            # In a thread of its own, since Jupyter's already runs an event loop.
+            with ThreadPoolExecutor(1) as pool:
+                return self.cache.map(
+                    setup, [sample], lambda _: [pool.submit(asyncio.run, self._ask(name, sample)).result()], 1
+                )[0]
+        except JudgeFailed as failure:
+            return str(failure)
+
+    async def _ask(self, name: str, sample: dict[str, Any]) -> float:
+        settings = self.settings
+        key = os.environ.get(settings.api_key_env, "").strip() or "none"
+        async with openai.AsyncOpenAI(base_url=settings.base_url, api_key=key, timeout=settings.timeout) as client:
+            llm = llm_factory(settings.model, client=client, max_tokens=settings.max_tokens)
+            parts = _accepted(STOCK[name], llm=llm, embeddings=LocalEmbedding(settings.embedder, self.cache))
+            try:
+                value = float((await STOCK[name](**parts).ascore(**sample)).value)
+            except InputError:
+                raise
+            except Exception as error:  # ragas passes on whatever its client and its parser raise
+                raise self._explained(error) from None
+        if math.isnan(value):
+            raise JudgeFailed("the judge failed: ragas found no statement")
+        return min(max(value, 0.0), 1.0)
+
+    def _explained(self, error: BaseException) -> Exception:
+        """Only the kind of error is kept, since its text can quote the key."""
+        cause: BaseException | None = error
+        while cause:
+            if isinstance(cause, openai.AuthenticationError | openai.PermissionDeniedError):
+                return InputError(f"{self.settings.base_url} refused the key in {self.settings.api_key_env}.")
+            if type(cause) is openai.APIConnectionError:
+                return InputError(f"{self.settings.base_url}: nothing answers there. Is the server running?")
+            cause = cause.__cause__ or cause.__context__
+        return JudgeFailed(f"the judge failed: {type(error).__name__}")

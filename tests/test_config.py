@@ -1,0 +1,52 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from rag.config import DEFAULTS, parse_settings
+from rag.errors import InputError
+
+FILE = "[retrieval]\ntop_k = 3\n[phases.3.retrieval]\ntop_k = 5\n"
+
+
+def test_an_override_beats_the_phase_which_beats_the_file():
+    assert parse_settings(FILE, "f", 2).retrieval.top_k == 3
+    assert parse_settings(FILE, "f", 3).retrieval.top_k == 5
+    assert parse_settings(FILE, "f", 3, ["retrieval.top_k=7"]).retrieval.top_k == 7
+
+
+def test_text_that_looks_like_a_number_or_a_windows_path_stays_text():
+    settings = parse_settings(
+        "", "f", overrides=["prompt.after=12", r"corpus.path=C:\new\a=b", r'chunking.separator="\n"']
+    )
+    assert (settings.prompt.after, settings.corpus.path, settings.chunking.separator) == ("12", r"C:\new\a=b", "\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[retrieval]\ntopk = 3", "no setting retrieval.topk. The nearest is retrieval.top_k"),
+        ("[phases.1.chunking]\nsise = 3", "rag.toml, phase 1: there is no setting chunking.sise"),
+        ("[retrieval]\ntop_k = 0", "rag.toml, retrieval.top_k"),
+        ("[chunking]\nsize = 20\noverlap = 20", "overlap must be smaller"),
+        ("[phases.9.chunking]\nsize = 20", "numbered 0 to 3"),
+        ("[judge]\nkind = 'llm'", "needs judge.base_url"),
+        ("[retrieval", "not valid TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_settings(text, "rag.toml")
+
+
+@pytest.mark.parametrize("setting", ["base_url=http://me:sk-secret@localhost/v1", "api_key_env=sk-secret"])
+def test_a_key_is_refused_as_a_setting_and_not_repeated(setting):
+    with pytest.raises(InputError) as error:
+        parse_settings("", "f", overrides=[f"generator.{setting}"])
+    assert "sk-secret" not in str(error.value)
+
+
+def test_the_manual_lists_every_setting_and_no_other():
+    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE))
+    assert set(re.findall(r"`(\w+\.\w+)`", first_cells)) == set(DEFAULTS)

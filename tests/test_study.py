@@ -1,0 +1,112 @@
+"""The phases from end to end, on the sample corpus with real models."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rag import Study
+from rag.cli import main
+from rag.records.schema import RAGAS_METRICS
+
+ROOT = Path(__file__).parents[1]
+
+
+def rag(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(list(map(str, arguments)))
+    return stop.value.code
+
+
+@pytest.fixture
+def here(study_folder, monkeypatch):
+    monkeypatch.chdir(study_folder)
+    return study_folder
+
+
+def test_the_documented_command_saves_a_record(here):
+    command = "-m rag.evaluate --phase 1 --output tests/results/phase_1.json --limit 2"
+    done = subprocess.run([sys.executable, *command.split()], capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    record = json.loads(Path(done.stdout.strip()).read_text(encoding="utf-8"))
+    assert {chunk["document"] for item in record["items"] for chunk in item["chunks"]} == set(
+        record["provenance"]["indexed"]
+    )
+    assert len(record["provenance"]["indexed"]) == 1
+    assert all(set(RAGAS_METRICS) <= set(item["scores"]) and item["annotation"] for item in record["items"])
+
+
+def test_phase_0_really_asks_the_model_and_a_cold_cache_repeats_it(here, monkeypatch):
+    first = Study.load().evaluate(0, limit=2)
+    monkeypatch.setenv("RAG_CACHE", str(here / "cold"))
+    second = Study.load().evaluate(0, limit=2)
+    assert all(item.chunks == [] and item.usage.completion_tokens > 3 for item in first.items)
+    assert [(i.answer, i.scores) for i in first.items] == [(i.answer, i.scores) for i in second.items]
+    assert re.fullmatch(r"phase_0_\d{8}_2\.json", second.path.name)
+
+
+def test_phase_3_cites_declines_and_answers_a_comparison_side_by_side(here):
+    items = {item.type: item for item in Study.load().evaluate(3, limit=4, metrics=["source_hit"]).items}
+    assert set(items["comparison"].cited) == set(items["comparison"].documents)
+    assert items["comparison"].answer.count("In the speech of") == 2
+    assert not items["factual"].abstained
+    (here / "off.json").write_text('[{"id": "a", "question": "Who won the chess olympiad?"}]', encoding="utf-8")
+    assert Study.load(overrides=["questions.test=off.json"]).evaluate(3, metrics=["source_hit"]).items[0].abstained
+
+
+def test_an_endpoint_replaces_the_generator_and_its_failure_is_an_error(here, endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    replies = iter(["The target is 2%.", (400, "", {})])
+    endpoint.reply = lambda body: next(replies)
+    settings = "--set", f"generator.base_url={endpoint.url}", "--metrics", "recall"
+    assert rag("evaluate", "--phase", 2, "--limit", 2, "--oracle", "--output", "run.json", *settings) == 4
+    good, bad = Study.load().open("run.json").items
+    assert good.answer.startswith("The target is 2%.")
+    assert [(c.start, c.end) for c in good.chunks] == [(c.start, c.end) for c in good.citations]
+    assert (bad.answer, bad.scores, "HTTP 400" in bad.error) == (None, {"recall": None}, True)
+    assert "sk-secret" not in (here / "run.json").read_text(encoding="utf-8")
+
+
+def test_a_confidential_corpus_is_elided_in_results_only(here):
+    study = Study.load(overrides=["corpus.redistribute=false"])
+    kept, full = (study.evaluate(2, limit=1, retrieval_only=True, output=path) for path in (None, "full.json"))
+    words = " ".join(kept.items[0].chunks[0].text.split("\n")[0].split()[:13])
+    assert [words in run.path.read_text(encoding="utf-8") for run in (kept, full)] == [False, True]
+    assert study.open(kept.path).items[0].chunks == full.items[0].chunks
+
+
+def test_without_the_speeches_the_sample_and_its_questions_stand_in(here, caplog):
+    (here / "tests" / "test_questions.json").write_bytes((ROOT / "tests" / "test_questions.json").read_bytes())
+    run = Study.load().evaluate(2, limit=1, retrieval_only=True)
+    assert (run.record.provenance.corpus, run.items[0].id) == ("sample", "s001")
+    assert "sample corpus" in caplog.text
+
+
+def test_tuning_climbs_from_phase_2_to_phase_3(here):
+    study = Study.load()
+    steps = study.tune().steps
+    for step, phase in ((steps[0], 2), (steps[-1], 3)):
+        run = study.evaluate(phase, retrieval_only=True)
+        assert step.scores == {item.id: pytest.approx(item.scores, abs=1e-5) for item in run.items if item.citations}
+    assert study.tuning().steps == steps
+
+
+def test_answers_made_elsewhere_are_scored_outside_any_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    row = {"query_id": "x1", "query": "Toll?", "gt_answer": "", "response": "The toll is 4 euro."}
+    row["retrieved_context"] = [{"doc_id": "d", "text": "The toll is 4 euro."}]
+    Path("in.json").write_text(json.dumps({"results": [row]}), encoding="utf-8-sig")
+    assert rag("score", "in.json", "--output", "a.json", "--metrics", "faithfulness,f1") == 0
+    assert rag("score", "a.json", "--output", "b.json", "--metrics", "faithfulness,f1") == 0
+    [item] = json.loads(Path("b.json").read_text(encoding="utf-8"))["items"]
+    assert (item["id"], item["scores"]) == ("x1", {"faithfulness": 1, "f1": None})
+
+
+def test_exit_statuses(here, capsys):
+    assert rag("questions", "check", "tests/test_questions.json") == 0
+    assert rag("questions", "check", ROOT / "tests" / "test_questions.json") == 1
+    assert rag("evaluate", "--phase", 2, "--metrics", "faithful") == 2
+    assert "The nearest is faithfulness" in capsys.readouterr().err
