@@ -64,6 +64,7 @@ def run_phase(
     origin.prompt_hash = provenance.digest(TEMPLATE + settings.prompt.model_dump_json())
     origin.judge = "" if retrieval_only else judge.name
     mode = {"limit": limit, "retrieval_only": retrieval_only, "oracle": oracle}
-    config = settings.model_dump(exclude={"report"}) | {"run": mode}
+    config = settings.model_dump(exclude={"report"})
+    config["run"] = mode
     config["prompt"]["template"] = TEMPLATE
     return Record(phase=phase, created=provenance.now(), config=config, provenance=origin, items=items)

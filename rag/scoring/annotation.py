@@ -77,7 +77,7 @@ def _by_rule(label: Label, note: str, pattern: Pattern | None = None) -> Annotat
 
 def carry_over(items: list[Item], earlier: list[Record]) -> None:
     """Give each row the label that a reader gave the same question, chunks and answer. `earlier` is oldest first."""
-    labels = {}
+    labels: dict[tuple, Annotation] = {}
     for by in ("model", "human"):
         for record in earlier:
             labels |= {

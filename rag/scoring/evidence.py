@@ -114,7 +114,7 @@ def _guard(check: Check, question: str, whole: str) -> None:
     rival_months = words.months(check.best) - words.months(claim)
     known = f"{whole}\n{question}"
     names = words.names(claim) - content(known) - set(words.tokens(known)) - words.initials(whole)
-    names = {name for name in names if name[:4] not in whole.lower()} - words.initialled(claim, whole)
+    names = frozenset(name for name in names if name[:4] not in whole.lower()) - words.initialled(claim, whole)
     rival_names = words.names(check.best) - set(map(words.stem, words.tokens(claim)))
     for missing, rival in (
         (figures, rivals),

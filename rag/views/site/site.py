@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rag.config import flatten
 from rag.corpus.manifest import read_manifest
 from rag.views.site.badges import badges
 from rag.views.wording import who_judged
@@ -46,12 +45,12 @@ class Site:
 
     def phase(self, number: int | None) -> "Run | None":
         """The published run of this phase: the first, if several are listed."""
-        return next((run for run in self.published if run.record.phase == number and not is_ceiling(run)), None)
+        return next((run for run in self.published if run.record.phase == number and not run.record.oracle), None)
 
     @property
     def ceiling(self) -> "Run | None":
         """The run whose generator was handed the cited passages: the published one, else the newest."""
-        return next(filter(is_ceiling, self.runs), None)
+        return next((run for run in self.runs if run.record.oracle), None)
 
     @cached_property
     def documents(self) -> "Documents":
@@ -85,7 +84,3 @@ class Site:
         others = {run.record.provenance.judge for run in runs} - {measured, ""}
         caveat = f" Only this judge has been measured: {measured or 'one that was not recorded'}." if others else ""
         return f"{who_judged(runs)}{caveat} {validation.headline}"
-
-
-def is_ceiling(run: "Run") -> bool:
-    return bool(flatten(run.record.config).get("run.oracle"))
