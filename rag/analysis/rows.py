@@ -82,4 +82,4 @@ def cited_spans(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[int, 
 
 def _phase(run: NamedRecord) -> int | None:
     """A run that was handed the cited passages shows a ceiling, and does not stand for its phase."""
-    return None if run.record.config.get("run", {}).get("oracle") else run.record.phase
+    return None if run.record.oracle else run.record.phase

@@ -55,20 +55,6 @@ def entailment(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str
     return cache.map(hub.identity(name, "int8") | {"task": "entailment"}, pairs, compute, BATCH, progress)
 
 
-def agreement(name: str, prompts: Sequence[str], cache: CallCache, progress: str = "") -> list[float]:
-    """How much a sequence-to-sequence model prefers "yes" to "no" after each prompt, as a logit."""
-
-    def compute(batch: list[str]) -> list[float]:
-        tokenizer, model = hub.load(name, "AutoModelForSeq2SeqLM", "int8")
-        inputs = _inputs(tokenizer, batch)
-        start = inputs["input_ids"].new_full((len(batch), 1), model.config.decoder_start_token_id)
-        logits = model(**inputs, decoder_input_ids=start, use_cache=False).logits[:, 0]
-        yes, no = ([tokenizer.encode(word)[0] for word in words] for words in (("yes", "Yes"), ("no", "No")))
-        return (logits[:, yes].logsumexp(1) - logits[:, no].logsumexp(1)).tolist()
-
-    return cache.map(hub.identity(name, "int8") | {"task": "agreement"}, prompts, compute, BATCH, progress)
-
-
 def answerability(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[float]:
     """How far a SQuAD 2 reader prefers the passage's best span to "no answer", for each question and passage."""
 

@@ -1,42 +1,63 @@
-"""Check claims against passages with small local models, and weigh what they say with what the words say."""
+"""Check claims against passages with a small entailment model, and weigh what it says with what the words say."""
 
+import json
+import math
 from pathlib import Path
 
 from rag.config import MINILM
 from rag.models.cache import CallCache
-from rag.models.encoders import agreement, embed, entailment
+from rag.models.encoders import embed, entailment
 from rag.records.schema import Verdict
 from rag.scoring import evidence, words
 from rag.scoring.claim_judge import Task, in_context
 from rag.scoring.claims import has_verb
 from rag.scoring.evidence import Check
-from rag.scoring.prompts import prompt
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
-YES_NO_MODEL = "google/flan-t5-base"
 WEIGHTS = Path(__file__).with_name("weights.json")
 # Below this closeness no sentence of a passage is about the claim.
 FLOOR = 0.22
-# A passage other than the closest is worth the models' time if it is this close, and nearly as close as that one.
+# A passage other than the closest is worth the model's time if it is this close, and nearly as close as that one.
 RUNNER_UP, MARGIN = 0.5, 0.15
+# Entailment models call unrelated sentences contradictory, so one must share this much of the claim's words.
+SAME_SUBJECT, CONTRADICTED = 0.5, 0.6
+MOST_PARTIAL = 0.9
 
 
 def verify(tasks: list[Task], cache: CallCache) -> list[list[Verdict]]:
+    weights = json.loads(WEIGHTS.read_text(encoding="utf-8"))
     found = []
     for task, checks in zip(tasks, examine(tasks, cache), strict=True):
-        verdicts = {check.passage: verdict(check) for check in checks}
+        verdicts = {check.passage: _verdict(check, weights) for check in checks}
         found.append([verdicts.get(n, Verdict(label="unsupported", score=0)) for n in range(len(task.passages))])
     return found
 
 
-def verdict(check: Check) -> Verdict:
-    f = check.features
-    p = 0.0 if check.missing else f["in_window"]
-    return Verdict(label="supported" if p > 0.7 else "unsupported", score=p, evidence=check.window)
+def certain(check: Check) -> float | None:
+    """The belief in a claim that needs no model: 0 with a figure or name of its own, 1 for a sentence word for word."""
+    return 0.0 if check.missing else 1.0 if words.tokens(check.claim) == words.tokens(check.best) else None
+
+
+def _verdict(check: Check, weights: dict[str, float]) -> Verdict:
+    belief = certain(check)
+    if belief is None:
+        logit = weights["bias"] + sum(weights[name] * value for name, value in check.features.items())
+        belief = round(1 / (1 + math.exp(-logit)), 3)
+    if belief >= 0.5 and not check.reversed:
+        return Verdict(label="supported", score=belief, evidence=check.window)
+    belief = min(belief, 0.499)
+    reason = f"The passage does not have {check.missing}." if check.missing else ""
+    clash = check.conflict or check.reversed or check.features.get("contradicted", 0) > CONTRADICTED
+    if clash and check.in_sentence >= SAME_SUBJECT:
+        return Verdict(label="contradicted", score=belief, evidence=check.best, reason=reason)
+    partial = check.new_words * MOST_PARTIAL * (0.5 if check.missing else 1)
+    return Verdict(label="unsupported", score=belief, partial=round(partial, 3), evidence=check.best, reason=reason)
 
 
 def examine(tasks: list[Task], cache: CallCache) -> list[list[Check]]:
     """For each task, the checks of the passages that could support its claim, with all their features."""
+    if not tasks:
+        return []
     claims = [[_statement(task, passage) for passage in task.passages] for task in tasks]
     texts = {
         text: None
@@ -61,7 +82,7 @@ def examine(tasks: list[Task], cache: CallCache) -> list[list[Check]]:
         found.append(
             [evidence.examine(versions[n], task.question, list(task.passages), n, n == first, cosine) for n in numbers]
         )
-    _ask_models([check for checks in found for check in checks if not check.missing and not _quotes(check)], cache)
+    _ask_model([check for checks in found for check in checks if certain(check) is None], cache)
     return found
 
 
@@ -70,24 +91,8 @@ def _statement(task: Task, passage: str) -> str:
     return in_context(claim, task.question) if len(words.content(claim)) <= 2 and not has_verb(claim) else claim
 
 
-def _quotes(check: Check) -> bool:
-    """Whether the claim is its sentence, word for word."""
-    return words.tokens(check.claim) == words.tokens(check.best)
-
-
-def _ask_models(checks: list[Check], cache: CallCache) -> None:
-    import os
-
-    if not checks:
-        return
-    if "n" in os.environ.get("M", "nt"):
-        pairs = [(check.window, check.claim) for check in checks]
-        for check, logits in zip(checks, entailment(ENTAILMENT_MODEL, pairs, cache, "Checking claims"), strict=True):
-            check.features["entailed"] = (logits["entailment"] - logits["neutral"]) / 5
-            check.features["contradicted"] = (
-                logits["contradiction"] - max(logits["entailment"], logits["neutral"])
-            ) / 5
-    if "t" in os.environ.get("M", "nt"):
-        prompts = [prompt("supports", window=check.window, claim=check.claim.rstrip(".")) for check in checks]
-        for check, logit in zip(checks, agreement(YES_NO_MODEL, prompts, cache, "Checking claims again"), strict=True):
-            check.features["agreed"] = logit / 2
+def _ask_model(checks: list[Check], cache: CallCache) -> None:
+    pairs = [(check.window, check.claim) for check in checks]
+    for check, logits in zip(checks, entailment(ENTAILMENT_MODEL, pairs, cache, "Checking claims"), strict=True):
+        check.features["neutral"] = max(logits["neutral"] - logits["entailment"], 0) / 5
+        check.features["contradicted"] = (logits["contradiction"] - max(logits["entailment"], logits["neutral"])) / 5

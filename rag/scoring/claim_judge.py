@@ -57,7 +57,7 @@ class ClaimJudge(ABC):
             try:
                 if metrics:
                     self.screen(item)
-                plan += [(number, *step) for step in self._plan(item, checks_for(metrics))]
+                plan += [(number, *step) for step in self.plan(item, checks_for(metrics))]
             except JudgeFailed as failure:
                 failures[number] = str(failure)
         for (number, claim, against_chunks, _), verdicts in zip(
@@ -81,7 +81,7 @@ class ClaimJudge(ABC):
             for number, (item, metrics) in enumerate(zip(items, wanted, strict=True))
         ]
 
-    def _plan(self, item: Item, checks: set[str]) -> list[tuple[Claim, bool, Task]]:
+    def plan(self, item: Item, checks: set[str]) -> list[tuple[Claim, bool, Task]]:
         """Split the texts into claims, and list each check that the wanted metrics need, once."""
         if not checks:
             return []

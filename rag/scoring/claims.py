@@ -20,7 +20,8 @@ _FRAME = re.compile(
     rf",? ?\b(?:based on|according to|as (?:stated|mentioned|described|noted) in) {GIVEN}(?:{SOURCES}|"
     rf"information)(?: (?:provided|given|above|in|the|passages?|\d+|and))*,?|"
     rf"^{GIVEN}{SOURCES}(?: \d)? (?:also )?(?:says?|states?|mentions?|suggests?|notes?|indicates?|explains?) that |"
-    r"^it is (?:also )?(?:important|worth) (?:to note|noting) that ",
+    r"^(?:please note that|note:|on the other hand,|it is also mentioned that) |"
+    r"^it(?: is|'s) (?:also )?(?:important|worth) (?:to note|noting) that ",
     re.IGNORECASE,
 )
 _REPORTING = re.compile(
@@ -40,8 +41,9 @@ _JOINT = re.compile(
     rf";\s+|,? (?:while|whereas) |, (?:and|but|yet) (?={_SUBJECT},? {_VERB}\b)| (?:and|but) (?=(?:it|they|he|she|that|"
     rf"the \w+) )"
 )
-_PRONOUN = re.compile(r"^(?:It|They|He|She)\b(?! (?:is|was) (?:\w+ ){1,2}(?:to|that)\b)", re.IGNORECASE)
+_PRONOUN = re.compile(r"^(?:It|They|He|She)\b(?!['’]| (?:is|was) (?:\w+ ){1,2}(?:to|that)\b)", re.IGNORECASE)
 _LEADING_NOUN = re.compile(rf"^(?:[^,]{{0,40}}, )?((?:[\w'’-]+ ){{1,6}}?)(?:also )?{_VERB}\b")
+_OF_SOURCES = re.compile(r"(?i)^passages? \d.{0,30}\b(?:is|are|does|do) not\b|\brefer to the passages\b")
 SHORT = 4
 
 
@@ -86,7 +88,7 @@ def _plain(sentence: str) -> str:
 
 
 def _clauses(sentence: str) -> list[str]:
-    if is_courtesy(sentence) or sentence.endswith("?"):
+    if is_courtesy(sentence) or _OF_SOURCES.search(sentence) or sentence.endswith("?"):
         return []
     clauses, start = [], 0
     for joint in _JOINT.finditer(sentence):

@@ -27,8 +27,11 @@ class Check:
     passage: int
     window: str = ""
     best: str = ""
-    conflict: str = ""
-    missing: str = ""
+    missing: str = ""  # a figure, month or name of the claim that the passage lacks
+    conflict: str = ""  # what the best sentence has in its place
+    reversed: bool = False
+    in_sentence: float = 0.0
+    new_words: float = 0.0  # the share of the claim's words, less the question's, that the passage has
     features: dict[str, float] = field(default_factory=dict)
 
 
@@ -93,7 +96,10 @@ def examine(claim: str, question: str, passages: list[str], number: int, borrow:
     check = Check(claim, number, window, best)
     whole = "\n".join(sources)
     _guard(check, question, whole)
-    check.features = _features(check, question, whole) | {"cosine": cosine(claim, best)}
+    check.in_sentence = coverage(content(claim), content(best))
+    check.new_words = coverage(content(claim) - content(question) or content(claim), content(passage))
+    check.reversed = words.reversal(claim, best)
+    check.features = _features(check, content(whole) | content(question), question) | {"cosine": cosine(claim, best)}
     return check
 
 
@@ -125,24 +131,11 @@ def _guard(check: Check, question: str, whole: str) -> None:
             check.missing, check.conflict = ", ".join(sorted(missing)), ", ".join(sorted(rival))
 
 
-def _features(check: Check, question: str, whole: str) -> dict[str, float]:
-    claim, window, best = check.claim, check.window, check.best
-    said = content(claim)
-    new = said - content(question) or said
-    near = coverage(said, content(best))
+def _features(check: Check, known: frozenset[str], question: str) -> dict[str, float]:
+    said = content(check.claim)
     return {
-        "in_passage": coverage(said, content(whole) | content(question)),
-        "in_window": coverage(said, content(window)),
-        "in_sentence": near,
-        "new_in_window": coverage(new, content(window)),
-        "pairs": coverage(words.pairs(claim), words.pairs(window)),
-        "absent": min(len(said - content(whole) - content(question)), 8) / 8,
-        "length": min(len(said), 30) / 30,
-        "has_figure": float(bool(words.figures(claim) - words.figures(question))),
-        "figure_apart": float(
-            bool(words.figures(claim) - words.figures(best) and words.figures(best) - words.figures(claim))
-        ),
-        "name_absent": float(bool(words.names(claim) - content(whole) - content(question))),
-        "opposed": float(words.opposed(claim, best)),
-        "negation": float(words.negated(claim) != words.negated(best)) * near,
+        "in_passage": coverage(said, known),
+        "absent": min(len(said - known), 8) / 8,
+        "has_figure": float(bool(words.figures(check.claim) - words.figures(question))),
+        "opposed": float(words.opposed(check.claim, check.best)),
     }

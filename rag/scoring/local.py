@@ -9,13 +9,13 @@ from rag.scoring.claims import split_claims
 from rag.scoring.prompts import prompt
 from rag.scoring.words import is_english
 
-QUESTION_WRITER = ModelSettings(model=checker.YES_NO_MODEL, max_tokens=40, batch_size=24)
+QUESTION_WRITER = ModelSettings(model="google/flan-t5-base", max_tokens=40, batch_size=24)
 WRITER_WORDS = 120
-MODELS = (MINILM, checker.ENTAILMENT_MODEL, checker.YES_NO_MODEL)
+MODELS = (MINILM, checker.ENTAILMENT_MODEL, QUESTION_WRITER.model)
 
 
 class LocalJudge(ClaimJudge):
-    name = "local (small entailment models, on ragas's definitions)"
+    name = "local (a small entailment model, on ragas's definitions)"
 
     def screen(self, item: Item) -> None:
         chunks = " ".join(chunk.text for chunk in item.chunks or [])
@@ -27,7 +27,7 @@ class LocalJudge(ClaimJudge):
         return split_claims(text)
 
     def verify(self, tasks: list[Task]) -> list[list[Verdict] | JudgeFailed]:
-        self.used.update(MODELS if tasks else ())
+        self.used.update([MINILM, checker.ENTAILMENT_MODEL] if tasks else [])
         return [*checker.verify(tasks, self.cache)]
 
     def write_back(self, answers: list[str]) -> list[list[str]]:

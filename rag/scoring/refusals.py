@@ -46,10 +46,11 @@ _WAYS = [
     rf"(?:here|to me|(?:in|from) {GIVEN}(?:{SOURCES}|what))",
     r"^(?:that|this|the) (?:\w+ )?(?:information|detail|answer) is (?:not available|unavailable|unknown)",
     rf"\b(?:not in|unrelated to|not related to|outside|beyond) (?:the scope |what )?{GIVEN}(?:{SOURCES}|knowledge|i )",
-    r"\bcan ?not be (?:answered|determined|established|inferred)|\b(?:outside|beyond|out of) (?:the |my )?scope\b"
+    r"\bcan ?not be (?:answered|determined|established|inferred|provided based)|\b(?:outside|beyond|out of) (?:the |"
+    r"my )?scope\b"
     r"(?:\W*$| of (?:what|my|the (?:provided|given|available)))|\bis unanswerable",
     r"^\W*(?:unanswerable|unknown|n/?a|no idea|not sure|none found|empty response|(?:do not|can ?not) (?:know|say)|"
-    r"hard to say|no clue)(?:\W*$|, sorry)",
+    r"hard to say|no clue|none mentioned.*|unknown \(.*)(?:\W*$|, sorry)",
 ]
 _REFUSAL = re.compile("|".join(_WAYS), re.IGNORECASE)
 _COURTESY = re.compile(
@@ -58,6 +59,7 @@ _COURTESY = re.compile(
     r"i (?:am )?(?:sorry|afraid|apologi[sz]e))\W*$|(?:i )?hope (?:this|that)|let me know|feel free|"
     r"please (?:let|feel|provide|try|consult|rephrase|share|ask)|if you (?:have (?:any|more|other|further)|would like)|"
     r"(?:would|do) you (?:like|want)|you (?:may|might) (?:want|wish) to (?:check|consult|try)|is there anything|"
+    r"i can (?:\w+ly )?(?:help|answer)|"
     r"i (?:would )?(?:recommend|suggest) (?:check|consult|contact|look)|i (?:am|would be) (?:happy|glad)|"
     r"thanks? (?:you )?for|here (?:is|are) (?:the|a|some|how|what)\b[^:]*$|sources?:)",
     re.IGNORECASE,

@@ -1,7 +1,6 @@
 """The words of a text that a claim stands or falls on: content words, figures, dates, names and directions."""
 
 import calendar
-import itertools
 import re
 import tomllib
 import unicodedata
@@ -44,11 +43,6 @@ def content(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in tokens(text) if word not in FUNCTION_WORDS)
 
 
-def pairs(text: str) -> set[tuple[str, str]]:
-    words = [stem(word) for word in tokens(text) if word not in FUNCTION_WORDS]
-    return set(itertools.pairwise(words))
-
-
 @lru_cache(maxsize=20_000)
 def figures(text: str) -> frozenset[str]:
     """Each number with its scale multiplied in, so that 3 million is not 3 billion."""
@@ -68,8 +62,12 @@ def names(text: str, initial: bool = False) -> frozenset[str]:
     return frozenset(stem(tokens(word)[0]) for word in found if word.isupper() or word.lower() not in FUNCTION_WORDS)
 
 
-def negated(text: str) -> bool:
-    return not NEGATIONS.isdisjoint(tokens(re.sub(r"(?i)\bnot (?:only|just)\b|^no[,.]", "", text)))
+def reversal(claim: str, sentence: str) -> bool:
+    """Whether the claim is the sentence but for one word, which is an opposite or a negation."""
+    ours, theirs = (set(map(stem, tokens(text))) - {"do", "doe", "did"} for text in (claim, sentence))
+    own = ours - theirs
+    negates = own <= NEGATIONS and theirs.isdisjoint(NEGATIONS) and tokens(claim)[:1] != ("no",)
+    return len(own) == 1 and len(ours) > 3 and (negates or opposed(claim, sentence))
 
 
 def opposed(claim: str, evidence: str) -> bool:

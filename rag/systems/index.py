@@ -24,6 +24,8 @@ from rag.records.schema import Chunk
 # Chroma's index is approximate, and differs from build to build. A search this wide is exhaustive for a study's corpus.
 HNSW: Any = {"hnsw": {"space": "cosine", "ef_search": 4000, "ef_construction": 200, "num_threads": 1}}
 CHROMA_BATCH = 5000
+# An overlong sentence is cut at its punctuation. llama-index's own pattern would cut 1.5 and 1,200 in two.
+CLAUSE = r"(?:[^,.;。？！]|[,.](?=\d))+[,.;。？！]?|[,.;。？！]"
 
 
 class CachedEmbedding(BaseEmbedding):
@@ -55,6 +57,7 @@ def split(document: Document, chunking: Chunking) -> list[Chunk]:
         chunk_size=chunking.size,
         chunk_overlap=chunking.overlap,
         paragraph_separator=chunking.separator,
+        secondary_chunking_regex=CLAUSE,
         tokenizer=str.split,
         chunking_tokenizer_fn=lambda text: [text[start:end] for start, end in sentence_spans(text)],
     )

@@ -114,7 +114,7 @@ class Pipeline:
                 text = f"{request.lead} {CONTRAST.sub('.', next(iter(sentences(text)), ''))}"
             item.truncated |= completion.truncated and text.endswith(completion.text)
             texts.append(text)
-            cited += _sources(text, request.chunks)
+            cited += _sources(text, request.chunks) or ([request.chunks[0].document] if request.lead else [])
         item.cited = list(dict.fromkeys(cited))
         sources = "; ".join(header(self.corpus.documents[name]) for name in item.cited)
         item.answer = " ".join(texts) + (f"\n\nSource: {sources}" if sources else "")

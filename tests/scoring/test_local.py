@@ -109,7 +109,10 @@ def test_another_language_gets_a_reason(scored):
 
 
 def test_a_reference_may_weight_its_claims(scored):
-    claims = [{"text": "The capital buffer was raised to 2.25 per cent.", "weight": 3}, {"text": "Gold fell 9%."}]
+    claims = [
+        {"text": "The capital buffer was raised to 2.25 per cent.", "weight": 3},
+        {"text": "Gold is stored abroad."},
+    ]
     item = scored(
         "The capital buffer was raised to 2.25 per cent.", ["recall", "weighted_recall"], expected_claims=claims
     )

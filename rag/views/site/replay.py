@@ -16,7 +16,7 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from rag.analysis.rows import latest_of_each_phase
 from rag.views.site.blocks import block
-from rag.views.site.site import Site, is_ceiling
+from rag.views.site.site import Site
 
 if TYPE_CHECKING:
     from rag.run import Run
@@ -78,7 +78,7 @@ def _replayed(site: Site, path: Path, client: NotebookClient) -> NotebookNode:
 def _records(site: Site, stem: str) -> tuple[list["Run"], str | list[str]]:
     """The runs that a notebook replays, and its REPLAY parameter: one path for a phase, else a list of them."""
     phase = re.fullmatch(r"phase_(\d+)", stem)
-    phased = [run for run in site.runs if run.record.phase is not None and not is_ceiling(run)]
+    phased = [run for run in site.runs if run.record.phase is not None and not run.record.oracle]
     if phase:
         runs = [run for run in phased if run.record.phase == int(phase[1])][:1]
     else:
