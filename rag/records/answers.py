@@ -3,7 +3,7 @@
 from typing import Any
 
 from rag.errors import InputError
-from rag.records.files import validated
+from rag.records.files import tidy, validated
 from rag.records.questions import refuse_repeated_ids
 from rag.records.schema import Item
 
@@ -47,4 +47,4 @@ def _chunk(context: Any, place: str) -> dict[str, str]:
 def _text(value: Any, place: str) -> str | None:
     if isinstance(value, list | dict):
         raise InputError(f"{place} must be text, not a {'list' if isinstance(value, list) else 'table'}.")
-    return None if value is None or value != value else str(value).strip()  # pandas writes NaN for an empty cell
+    return None if value is None or value != value else tidy(str(value))  # pandas writes NaN for an empty cell

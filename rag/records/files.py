@@ -4,6 +4,7 @@ import datetime
 import itertools
 import json
 import os
+import re
 import uuid
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,6 +30,11 @@ def read_json(path: Path) -> Any:
     except ValueError:
         raise InputError(f"{path.name}: a number has more than 4,300 digits.") from None
     return data
+
+
+def tidy(text: str) -> str:
+    """Without what pasting and exporting leave behind: no-break spaces, terminal colours and NULs."""
+    return re.sub(r"\x1b\[[\d;]*m|\x00", "", re.sub("[\u00a0\u202f]", " ", text)).strip()
 
 
 def validated(model: type[Model], data: Any, place: str) -> Model:

@@ -9,10 +9,10 @@ from typing import Any
 
 from rag.corpus import Corpus, locate
 from rag.errors import InputError
-from rag.records.files import read_json, validated, write_json
+from rag.records.files import read_json, tidy, validated, write_json
 from rag.records.schema import Citation, Question
 
-SOURCE_FIELDS = ("expected_answer", "source_document", "source_passage")
+SOURCE_FIELDS = ("source_document", "source_passage")
 
 
 @dataclass(frozen=True)
@@ -57,14 +57,16 @@ def _question(row: Any, place: str) -> Question:
     if not isinstance(row, dict):
         raise InputError(f"{place}: a question is an object with an id and a question.")
     # Columns of the user's own, such as notes, are no error.
-    row = {key: value.strip() if isinstance(value, str) else value for key, value in row.items()}
+    row = {key: tidy(value) if isinstance(value, str) else value for key, value in row.items()}
     row = {key: None if value == "" else value for key, value in row.items() if key in Question.model_fields}
+    if not row.get("question"):
+        raise InputError(f"{place}: question is missing or empty.")
     if isinstance(row.get("id"), int):
         row["id"] = str(row["id"])
     question = validated(Question, row, place)
     if question.passages and len(question.passages) != len(question.documents):
         raise InputError(f"{place}: source_document and source_passage must list as many entries as each other.")
-    if question.type is None and all(row.get(field, "absent") is None for field in SOURCE_FIELDS[1:]):
+    if question.type is None and all(row.get(field, "absent") is None for field in SOURCE_FIELDS):
         question.type = "not_in_corpus"
     return question
 

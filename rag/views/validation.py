@@ -38,7 +38,9 @@ def planted_errors(validation: Validation | None) -> Table:
 
 def _table(validation: Validation | None, planted: bool, sources: dict[str, str]) -> Table:
     figures = [f for f in (validation.figures if validation else []) if f.set.startswith("planted") == planted]
-    cells = {(f.set, f.metric, f.source): Cell(number(f.value), interval(f.low, f.high)) for f in figures}
+    cells: dict[tuple[str, ...], Cell] = {
+        (f.set, f.metric, f.source): Cell(number(f.value), interval(f.low, f.high)) for f in figures
+    }
     rows = [
         [Cell(NAMES.get(f.set, f.set), NAMES.get(f.metric, "")), f.n]
         + [cells.get((f.set, f.metric, source), "–") for source in sources]

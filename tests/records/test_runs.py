@@ -68,3 +68,8 @@ def test_outside_answers_keep_their_ids_and_tell_no_chunks_from_unreported_ones(
     ]
     with pytest.raises(InputError, match="f, row 1: response is missing"):
         read_answers([{"query": "q"}], "f")
+
+
+def test_pasted_text_reads_as_clean_text():
+    [item] = read_answers([{"query": "q", "response": "\x1b[32mI\u00a0don't know.\x1b[0m\x00"}], "f")
+    assert item.answer == "I don't know."
