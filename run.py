@@ -186,7 +186,7 @@ def setup_steps() -> list[Step]:
 def study_steps(full: bool) -> list[Step]:
     overrides = [] if full else [word for setting in QUICK_SETTINGS for word in ("--set", setting)]
     prepare = partial(call, PYTHON, "-m", "rag", "prepare", *overrides)
-    seconds = (500, 800, 900, 1100) if full else (45, 45, 60, 80)
+    seconds = (200, 500, 560, 1000) if full else (45, 45, 60, 80)
     return [
         Step("Getting the corpus and the models", 90 if full else 45, prepare),
         *(Step(f"Running phase {phase}", seconds[phase], partial(execute_phase, phase, full)) for phase in range(4)),
