@@ -23,7 +23,6 @@ VENV = ROOT / ".venv"
 WINDOWS = os.name == "nt"
 BIN = VENV / ("Scripts" if WINDOWS else "bin")
 PYTHON = BIN / ("python.exe" if WINDOWS else "python")
-LIBRARY = "Lib" if WINDOWS else "lib"
 STAMP = VENV / "installed.sha256"
 
 TORCH = "2.13.0"
@@ -32,7 +31,9 @@ OLDEST_QUARTO = (1, 7)
 QUARTO_SERIES = "1.9.*"
 
 QUICK_QUESTIONS = 5
-QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct"]
+QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", "generator.max_tokens=60"]
+PHASE_SECONDS = {False: (55, 40, 60, 90), True: (150, 480, 540, 1000)}  # by whether the run is full
+RENDER_SECONDS = 140
 
 
 class Step(NamedTuple):
@@ -44,7 +45,9 @@ class Step(NamedTuple):
 def environment() -> dict[str, str]:
     """The variables of the activated environment."""
     path = os.pathsep.join([str(BIN), os.environ.get("PATH", "")])
-    return os.environ | {"PATH": path, "VIRTUAL_ENV": str(VENV), "QUARTO_PYTHON": str(PYTHON), "PYTHONUTF8": "1"}
+    # Without bytecode on disk, Python would compile torch and pandas anew for every notebook and page.
+    inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    return inherited | {"PATH": path, "VIRTUAL_ENV": str(VENV), "QUARTO_PYTHON": str(PYTHON), "PYTHONUTF8": "1"}
 
 
 def call(*command: str | Path) -> None:
@@ -88,9 +91,6 @@ def install_packages() -> None:
         call(*pip("--editable", ".[dev]"))
     # Optional for Jupyter's schemas, unused by us, and importing it adds seconds to every page and notebook.
     attempt(PYTHON, "-m", "pip", "uninstall", "--yes", "rfc3987-syntax")
-    if os.environ.get("PYTHONDONTWRITEBYTECODE"):
-        # Python would otherwise compile torch and pandas anew on every import.
-        attempt(PYTHON, "-m", "compileall", "-q", "-j", "0", "-x", r"site-packages.*\btests\b", VENV / LIBRARY)
     STAMP.write_text(fingerprint(), encoding="utf-8")
 
 
@@ -158,20 +158,18 @@ def write_quarto_wrapper(prefix: Path) -> None:
     wrapper.chmod(0o755)
 
 
-def execute_phase(phase: int, full: bool) -> None:
-    """Run a copy of the phase's notebook, with its progress bars passed on to the terminal."""
-    quick = {
-        "LIMIT": QUICK_QUESTIONS,
-        "LABEL": "your run",
-        "SETTINGS": QUICK_SETTINGS,
-        "OUTPUT": str(ROOT / "tests" / "results" / f"your_run_phase_{phase}.json"),
-    }
-    notebook = ROOT / "notebooks" / f"phase_{phase}.ipynb"
-    copy = ROOT / "build" / "notebooks" / notebook.name
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    options = ["--kernel", "python3", "--no-progress-bar", "--log-level", "ERROR", "--stderr-file", "-"]
-    parameters = [] if full else ["--parameters_yaml", json.dumps(quick, ensure_ascii=False)]
-    call(PYTHON, "-m", "papermill", notebook, copy, "--cwd", notebook.parent, *options, *parameters)
+def execute_phases(full: bool) -> None:
+    """Run a copy of each phase's notebook, with its progress bars passed on to the terminal."""
+    jobs = []
+    for phase in range(4):
+        output = ROOT / "tests" / "results" / f"your_run_phase_{phase}.json"
+        quick = {"LIMIT": QUICK_QUESTIONS, "LABEL": "your run", "SETTINGS": QUICK_SETTINGS, "OUTPUT": str(output)}
+        minutes = round((sum(PHASE_SECONDS[full][phase:]) + RENDER_SECONDS) / 60)
+        name = f"phase_{phase}.ipynb"
+        job = {"notebook": str(ROOT / "notebooks" / name), "copy": str(ROOT / "build" / "notebooks" / name)}
+        title = f"      phase {phase} (about {minutes} min left in all)"
+        jobs.append(job | {"parameters": {} if full else quick, "title": title})
+    call(PYTHON, ROOT / "scripts" / "execute_notebooks.py", json.dumps(jobs))
 
 
 def render() -> None:
@@ -186,11 +184,10 @@ def setup_steps() -> list[Step]:
 def study_steps(full: bool) -> list[Step]:
     overrides = [] if full else [word for setting in QUICK_SETTINGS for word in ("--set", setting)]
     prepare = partial(call, PYTHON, "-m", "rag", "prepare", *overrides)
-    seconds = (200, 500, 560, 1000) if full else (45, 45, 60, 80)
     return [
         Step("Getting the corpus and the models", 90 if full else 45, prepare),
-        *(Step(f"Running phase {phase}", seconds[phase], partial(execute_phase, phase, full)) for phase in range(4)),
-        Step("Rendering the site", 90, render),
+        Step("Running the four phases", sum(PHASE_SECONDS[full]), partial(execute_phases, full)),
+        Step("Rendering the site", RENDER_SECONDS, render),
     ]
 
 

@@ -126,15 +126,20 @@ def test_the_wrapper_activates_conda_s_quarto(checkout):
     assert run.attempt(run.BIN / "quarto", "a b") == "deno a b\n"
 
 
+def notebook_jobs(programs):
+    [command] = [command for command in programs.commands if "execute_notebooks.py" in " ".join(command)]
+    return json.loads(command[-1])
+
+
 def test_the_quick_run_writes_only_where_git_does_not_look(programs, checkout, capsys):
     assert run.main([]) == 0
-    notebooks = [command for command in programs.commands if "papermill" in command]
-    assert [Path(command[3]).stem for command in notebooks] == [f"phase_{phase}" for phase in range(4)]
-    for command in notebooks:
-        parameters = json.loads(command[-1])
+    jobs = notebook_jobs(programs)
+    assert [Path(job["notebook"]).stem for job in jobs] == [f"phase_{phase}" for phase in range(4)]
+    for job in jobs:
+        parameters = job["parameters"]
         assert (parameters["LIMIT"], parameters["LABEL"]) == (5, "your run")
         assert Path(parameters["OUTPUT"]).parent == checkout / "tests" / "results"
-        assert Path(command[4]).is_relative_to(checkout / "build")
+        assert Path(job["copy"]).is_relative_to(checkout / "build")
     assert programs.having(f"rag prepare --set {run.QUICK_SETTINGS[0]}")
     assert programs.lines[-1] == "quarto render"
     assert (checkout / "_site" / "index.html").as_uri() in capsys.readouterr().out
@@ -142,8 +147,8 @@ def test_the_quick_run_writes_only_where_git_does_not_look(programs, checkout, c
 
 def test_the_full_run_changes_no_setting(programs):
     run.main(["--full"])
-    assert len(programs.having("papermill")) == 4
-    assert not programs.having("--parameters") + programs.having("--set")
+    assert [job["parameters"] for job in notebook_jobs(programs)] == [{}] * 4
+    assert not programs.having("--set")
 
 
 def test_the_tests_status_is_passed_on(programs):
