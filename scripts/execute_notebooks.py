@@ -19,6 +19,7 @@ def main(jobs: list[dict]) -> None:
             print(job["title"], flush=True)
             Path(job["copy"]).parent.mkdir(parents=True, exist_ok=True)
             options = {"km": kernel, "cwd": Path(job["notebook"]).parent, "stderr_file": sys.stderr}
+            options["extra_arguments"] = ["--IPKernelApp.log_level=ERROR"]
             papermill.execute_notebook(job["notebook"], job["copy"], job["parameters"], progress_bar=False, **options)
     except papermill.PapermillExecutionError as error:
         sys.exit(f"{error.ename}: {error.evalue}\nThe notebook as far as it ran is {job['copy']}.")

@@ -1,4 +1,7 @@
+import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -65,3 +68,18 @@ def test_the_corpus_notebook_lists_documents_and_questions(study_folder):
     page = "".join(output.get("text/html", "") for output in outputs)
     assert "sample_speech_2031_01_21.txt" in page and "not in corpus" in page
     assert sum("image/png" in output for output in outputs) == 1
+
+
+def test_the_launcher_s_runner_executes_each_copy_and_stops_at_an_error(tmp_path):
+    jobs = []
+    for name, source in (("a", "print(6 * 7)"), ("b", "1 / 0"), ("c", "pass")):
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        nbformat.write(notebook, tmp_path / f"{name}.ipynb")
+        paths = {"notebook": str(tmp_path / f"{name}.ipynb"), "copy": str(tmp_path / "out" / f"{name}.ipynb")}
+        jobs.append(paths | {"parameters": {}, "title": name})
+    script = NOTEBOOKS.parent / "scripts" / "execute_notebooks.py"
+    done = subprocess.run([sys.executable, script, json.dumps(jobs)], capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stdout.split()) == (1, ["a", "b"])
+    assert "ZeroDivisionError" in done.stderr
+    assert nbformat.read(jobs[0]["copy"], 4).cells[0].outputs[0].text == "42\n"
