@@ -84,6 +84,11 @@ class Chunk(Part):
     header: str = Field("", description="The line that the generator saw above the text: the date and title.")
     text: str
 
+    @property
+    def headed(self) -> str:
+        """The chunk as a model reads it."""
+        return f"{self.header}\n{self.text}".strip()
+
     def overlap(self, other: "Chunk | Citation") -> int:
         """The number of characters shared with another stretch of the corpus."""
         if self.document != other.document or None in (self.start, self.end, other.start, other.end):

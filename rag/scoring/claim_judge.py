@@ -92,7 +92,7 @@ class ClaimJudge(ABC):
         if checks & {"GR", "GK"}:
             claims.reference = [Claim(**claim.model_dump()) for claim in item.expected_claims or []]
             claims.reference = claims.reference or [Claim(text=text) for text in self.split(reference, item.question)]
-        chunks = tuple(f"{chunk.header}\n{chunk.text}".strip() for chunk in item.chunks or [])
+        chunks = tuple(chunk.headed for chunk in item.chunks or [])
         sides = {
             "RG": (claims.answer, (in_context(reference, item.question),)),
             "GR": (claims.reference, ("" if item.abstained else in_context(answer, item.question),)),

@@ -27,7 +27,7 @@ class Judge(Protocol):
     used: set[str]
 
     def score(self, items: list[Item], wanted: list[set[str]]) -> list[dict[str, Score]]:
-        """The wanted metrics of each item. A judge may also set its claims, and find that it declines."""
+        """The wanted metrics of each item. A judge may also set its claims."""
 
 
 def make_judge(settings: JudgeSettings, cache: CallCache) -> Judge:
@@ -54,9 +54,10 @@ def score_items(items: list[Item], judge: Judge, metrics: Iterable[str] = METRIC
     for item in items:
         item.claims, item.written_back = None, []
         item.abstained = None if item.answer is None else declines(item.answer)
-    judged = judge.score(items, [set(names) - settled(item).keys() for item in items])
-    for item, found in zip(items, judged, strict=True):
-        scores = found | settled(item)  # again, as the judge may have found that the answer declines
+    known = [settled(item) for item in items]
+    judged = judge.score(items, [set(names) - scores.keys() for scores in known])
+    for item, scores, found in zip(items, known, judged, strict=True):
+        scores |= found
         item.scores, item.undefined = {}, {}
         for name in names:
             score = scores[name]

@@ -67,7 +67,7 @@ class StockRagasJudge:
             user_input=item.question or "What does the text say?",
             response=without_sources(item.answer or ""),
             reference=item.expected_answer,
-            retrieved_contexts=[f"{chunk.header}\n{chunk.text}".strip() for chunk in item.chunks or []],
+            retrieved_contexts=[chunk.headed for chunk in item.chunks or []],
         )
         # ragas's own cache leaves the model out of its key.
         setup = self.settings.model_dump(exclude={"api_key_env", "timeout"}) | {"judge": self.name, "metric": name}

@@ -4,7 +4,6 @@ from rag.config import Settings
 from rag.models.cache import CallCache
 from rag.models.encoders import answerability, relevance
 from rag.records.schema import Chunk
-from rag.systems.index import headed
 
 REFUSAL = "I don't know. The documents do not answer this question."
 
@@ -15,7 +14,7 @@ def answerable(question: str, subject: str, chunks: list[Chunk], settings: Setti
         return False
     needed = settings.abstention.threshold
     if settings.retrieval.reranker:
-        needed -= max(relevance(settings.retrieval.reranker, [(question, headed(chunk)) for chunk in chunks], cache))
+        needed -= max(relevance(settings.retrieval.reranker, [(question, chunk.headed) for chunk in chunks], cache))
     # One chunk at a time, since the first is usually enough.
     return any(
         answerability(settings.abstention.reader, [(subject, chunk.text)], cache)[0] >= needed for chunk in chunks

@@ -46,11 +46,6 @@ def header(document: Document) -> str:
     return ": ".join(filter(None, [date, document.title])) or document.name
 
 
-def headed(chunk: Chunk) -> str:
-    """The chunk as a model reads it."""
-    return f"{chunk.header}\n{chunk.text}".strip()
-
-
 def split(document: Document, chunking: Chunking) -> list[Chunk]:
     """Chunks of at most `size` words, cut between sentences where that is possible."""
     splitter = SentenceSplitter(
@@ -79,14 +74,14 @@ def split_corpus(corpus: Corpus, chunking: Chunking) -> dict[str, Chunk]:
 
 def nodes(chunks: dict[str, Chunk]) -> list[TextNode]:
     return [
-        TextNode(id_=name, text=headed(chunk), metadata={"file": chunk.document}, excluded_embed_metadata_keys=["file"])
+        TextNode(id_=name, text=chunk.headed, metadata={"file": chunk.document}, excluded_embed_metadata_keys=["file"])
         for name, chunk in chunks.items()
     ]
 
 
 def vector_index(chunks: dict[str, Chunk], embedder: str, cache: CallCache, folder: Path) -> VectorStoreIndex:
     """The collection is named for its content and its embedder, so it is never stale and never holds a chunk twice."""
-    texts = {name: headed(chunk) for name, chunk in chunks.items()}
+    texts = {name: chunk.headed for name, chunk in chunks.items()}
     name = hashlib.sha256(json.dumps([hub.identity(embedder), texts]).encode()).hexdigest()[:32]
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):

@@ -84,7 +84,7 @@ class Retriever:
         hits = retriever.retrieve(question)[:count]
         chunks, scores = [self.chunks[hit.node_id] for hit in hits], [hit.score for hit in hits]
         if settings.reranker:
-            pairs = [(question, chunk.text if documents else index.headed(chunk)) for chunk in chunks]
+            pairs = [(question, chunk.text if documents else chunk.headed) for chunk in chunks]
             scores = relevance(settings.reranker, pairs, self.cache)
         ranked = sorted(zip(scores, chunks, strict=True), key=lambda pair: -pair[0])
         return [chunk.model_copy(update={"score": round(score, 4)}) for score, chunk in ranked]
