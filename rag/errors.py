@@ -1,4 +1,4 @@
-"""The one exception that users see."""
+"""The exception that users see, and the one that becomes a question's error."""
 
 
 class InputError(Exception):
@@ -10,3 +10,7 @@ class InputError(Exception):
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows these lines in place of a stack trace."""
         return [f"InputError: {self}"]
+
+
+class CallFailed(Exception):
+    """This call failed, and the next may not. The message is recorded, so it must never hold a key."""

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rag.views.cards import Cards
-    from rag.views.comparison import Comparison
     from rag.views.tables import Table
 
 LOCK_SECONDS = 30
@@ -115,13 +114,6 @@ class Run:
         from rag.views.cards import Cards
 
         return Cards(self.record, items, blind)
-
-
-def compare(a: Run, b: Run) -> "Comparison":
-    """Run `b` against run `a`, paired by question. The result displays itself, and has `.plot()`."""
-    from rag.views.comparison import Comparison
-
-    return Comparison(a, b)
 
 
 def parse_label(text: str) -> Label:

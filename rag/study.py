@@ -9,7 +9,7 @@ from rag.config import Settings, find_study_file, parse_settings
 from rag.corpus import Corpus, read_text
 from rag.errors import InputError
 from rag.experiments.workspace import Workspace
-from rag.records.files import Model, dated, read_json, validated, write_json
+from rag.records.files import dated, read_json, validated, write_json
 from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import NotARun, load_record
 from rag.records.schema import METRICS, Record
@@ -32,6 +32,10 @@ class Study:
         """The study in `config`, or the nearest `rag.toml`. Overrides read `section.key=value`."""
         path = Path(config).resolve() if config else find_study_file(Path.cwd())
         return cls(path.parent, read_text(path, max_megabytes=1), overrides, path.name)
+
+    def changed(self, *overrides: str) -> Self:
+        """The same study with some settings changed, each as `section.key=value`."""
+        return type(self)(self.root, self._text, (*self._overrides, *overrides), self._source)
 
     def settings(self, phase: int | None = None) -> Settings:
         return parse_settings(self._text, self._source, phase, self._overrides)
@@ -160,17 +164,8 @@ class Study:
 
     def tuning(self) -> Tuning | None:
         """The published tuning table, or else the newest."""
-        return self._saved(Tuning, "tuning")
+        return self.workspace.saved(Tuning, "tuning")
 
     def validation(self) -> Validation | None:
         """The published measurement of a judge, or else the newest."""
-        return self._saved(Validation, "judge")
-
-    def _saved(self, model: type[Model], stem: str) -> Model | None:
-        published = [self.root / name for name in self.settings().report.published]
-        for path in sorted(self.workspace.record_paths(f"{stem}_*.json"), key=lambda path: path in published)[::-1]:
-            try:
-                return validated(model, read_json(path), path.name)
-            except InputError as error:
-                log.warning("%s It is left out.", error)
-        return None
+        return self.workspace.saved(Validation, "judge")

@@ -47,6 +47,7 @@ def test_a_key_is_refused_as_a_setting_and_not_repeated(setting):
 
 
 def test_the_manual_lists_every_setting_and_no_other():
-    manual = (Path(__file__).parents[1] / "docs" / "settings.md").read_text(encoding="utf-8")
-    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE))
-    assert set(re.findall(r"`(\w+\.\w+)`", first_cells)) == set(DEFAULTS)
+    pages = [page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md")]
+    tables = [table for page in pages for table in re.findall(r"^\| setting \|.*\n(?:\|.*\n)+", page, re.MULTILINE)]
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", "".join(tables), re.MULTILINE))
+    assert set(re.findall(r"`(\w+\.\w+)`", first_cells)) == {name for name in DEFAULTS if "." in name}

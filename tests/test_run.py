@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from rag import compare
 from rag.corpus import Corpus, Document, Elider
 from rag.errors import InputError
 from rag.records.runs import load_record, save_record
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS
-from rag.run import Run, compare, parse_label
+from rag.run import Run, parse_label
 from tests.analysis.made_up import full_run, item, run, saved
 
 SPEECH = "The harbour dues were raised in spring because the old crane had failed twice and nobody would insure it."

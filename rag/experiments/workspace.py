@@ -10,7 +10,7 @@ from rag.config import Settings
 from rag.corpus import Corpus, Elider, find_corpus
 from rag.errors import InputError
 from rag.models.cache import CallCache
-from rag.records.files import dated
+from rag.records.files import Model, dated, read_json, validated
 from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import save_record
 from rag.records.schema import Record
@@ -74,6 +74,16 @@ class Workspace:
         return [
             path for folder in (self.results, self.root / "tests" / "results") for path in sorted(folder.glob(pattern))
         ]
+
+    def saved(self, model: type[Model], stem: str) -> Model | None:
+        """The published record of a kind other than a run, or else the newest. A damaged one is named and skipped."""
+        published = [self.root / name for name in self.settings.report.published]
+        for path in sorted(self.record_paths(f"{stem}_*.json"), key=lambda path: path in published)[::-1]:
+            try:
+                return validated(model, read_json(path), path.name)
+            except InputError as error:
+                logging.getLogger("rag").warning("%s It is left out.", error)
+        return None
 
     def save(self, record: Record, stem: str, output: Path | None) -> Path:
         """Under a dated name of its own unless `output` names the file. Only `results/` is published, so elided."""

@@ -10,17 +10,13 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 from tqdm import tqdm
 
 from rag.config import Endpoint
-from rag.errors import InputError
+from rag.errors import CallFailed, InputError
 from rag.models.cache import CallCache
 from rag.models.language import Completion, Messages
 
 ATTEMPTS = 4
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 60
-
-
-class CallFailed(Exception):
-    """This call failed, and the next may not."""
 
 
 class WorthRetrying(CallFailed):
@@ -40,7 +36,9 @@ class EndpointModel:
     cache: CallCache
     limit_field: str = "max_tokens"  # Ollama reads only this one, and OpenAI's newer models refuse it
 
-    def complete(self, prompts: list[Messages], progress: str = "", schema: dict | None = None) -> list[Completion]:
+    def complete(
+        self, prompts: list[Messages], progress: str = "", repeat: int = 0, schema: dict | None = None
+    ) -> list[Completion]:
         """A failed call is returned as an error and not cached. `schema` asks for JSON of that shape."""
         setup = self.settings.model_dump(include={"base_url", "model", "max_tokens"}) | {"schema": schema}
         retrying = Retrying(

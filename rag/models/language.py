@@ -23,7 +23,8 @@ class Completion:
 
 
 class LanguageModel(Protocol):
-    def complete(self, prompts: list[Messages], progress: str = "") -> list[Completion]: ...
+    def complete(self, prompts: list[Messages], progress: str = "", repeat: int = 0) -> list[Completion]:
+        """Above temperature 0, each `repeat` is a sample of its own."""
 
 
 @dataclass
@@ -33,7 +34,7 @@ class LocalModel:
     settings: ModelSettings
     cache: CallCache
 
-    def complete(self, prompts: list[Messages], progress: str = "") -> list[Completion]:
+    def complete(self, prompts: list[Messages], progress: str = "", repeat: int = 0) -> list[Completion]:
         if not prompts:
             return []
         setup = hub.identity(self.settings.model, self.settings.precision) | {"max_tokens": self.settings.max_tokens}

@@ -53,6 +53,12 @@ class Question(Part):
     expected_claims: list[ReferenceClaim] | None = None
     source_document: str | list[str] | None = None
     source_passage: str | list[str] | None = None
+    original: str | None = Field(None, description="The id of the question that this one repeats or rewords.")
+
+    @property
+    def cluster(self) -> str:
+        """Repeats and copies of one question are not independent, so intervals count them as one."""
+        return self.original or self.id
 
     @property
     def unanswerable(self) -> bool:
@@ -134,9 +140,11 @@ class Annotation(Part):
 class Usage(Part):
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    cost: float | None = Field(None, description="At the prices in the settings; null if they give none.")
 
 
 class Item(Question):
+    repeat: int | None = Field(None, description="Which sample this is, from 1, in a run with repeats.")
     citations: list[Citation] = []
     in_knowledge_base: bool | None = Field(None, description="Whether every cited document was indexed.")
     chunks: list[Chunk] | None = Field(None, description="Null when the system does not report its chunks.")

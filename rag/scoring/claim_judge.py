@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rag.config import JudgeSettings
 from rag.models.cache import CallCache
-from rag.records.schema import Claim, Claims, Item, Verdict
+from rag.records.schema import Claim, Claims, Item, Usage, Verdict
 from rag.scoring.claims import without_sources
 from rag.scoring.metrics import checks_for, claim_scores
 from rag.scoring.score import Score
@@ -33,6 +33,7 @@ class ClaimJudge(ABC):
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         self.settings, self.cache = settings, cache
         self.used: set[str] = set()
+        self.usage = Usage()
 
     @abstractmethod
     def split(self, text: str, question: str) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from rag.config import JudgeSettings
 from rag.models.cache import CallCache
-from rag.records.schema import CITATION_METRICS, METRICS, STYLE_METRICS, Item
+from rag.records.schema import CITATION_METRICS, METRICS, STYLE_METRICS, Item, Usage
 from rag.scoring import style
 from rag.scoring.annotation import annotate
 from rag.scoring.citations import citation_scores
@@ -25,6 +25,7 @@ def _needing(*checks: str) -> list[str]:
 class Judge(Protocol):
     name: str
     used: set[str]
+    usage: Usage  # the endpoint's tokens so far
 
     def score(self, items: list[Item], wanted: list[set[str]]) -> list[dict[str, Score]]:
         """The wanted metrics of each item. A judge may also set its claims."""

@@ -18,7 +18,7 @@ from rag.config import JudgeSettings
 from rag.errors import InputError
 from rag.models.cache import CallCache
 from rag.models.encoders import embed
-from rag.records.schema import Item
+from rag.records.schema import Item, Usage
 from rag.scoring.claim_judge import JudgeFailed
 from rag.scoring.claims import without_sources
 from rag.scoring.score import Score
@@ -54,6 +54,7 @@ class StockRagasJudge:
         self.settings, self.cache = settings, cache
         self.name = f"ragas {version('ragas')} ({settings.model})"
         self.used = {settings.embedder}
+        self.usage = Usage()
 
     def score(self, items: list[Item], wanted: list[set[str]]) -> list[dict[str, Score]]:
         rows = tqdm(list(zip(items, wanted, strict=True)), desc="Asking ragas", delay=2)

@@ -5,8 +5,8 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rag import compare
 from rag.records.schema import FAIL_GENERATION, PASS, Chunk, Citation
-from rag.run import compare
 from rag.views import tables
 from rag.views.cards import card, marked
 from rag.views.terminal import text_card

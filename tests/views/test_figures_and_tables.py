@@ -1,7 +1,7 @@
 import pytest
 
+from rag import compare
 from rag.analysis.frames import means
-from rag.run import compare
 from rag.views import figures, tables
 from tests.analysis.made_up import full_run, item, run
 

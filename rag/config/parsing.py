@@ -1,0 +1,93 @@
+"""Read the study file, `rag.toml`, and the overrides given with `--set`."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rag.config.section import PHASES
+from rag.config.settings import Settings
+from rag.errors import InputError
+
+
+def flatten(table: dict[str, Any]) -> dict[str, Any]:
+    """`{"a": {"b": 1}}` as `{"a.b": 1}`. An empty table stays as a value."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+DEFAULTS = flatten(Settings().model_dump())
+
+
+def parse_settings(text: str, source: str, phase: int | None = None, overrides: Iterable[str] = ()) -> Settings:
+    """The file's settings, then its `[phases.N]` table, then `section.key=value` overrides."""
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{source}: not valid TOML: {error}.") from None
+    phases = table.pop("phases", {})
+    if not isinstance(phases, dict) or not all(
+        n in map(str, PHASES) and isinstance(t, dict) for n, t in phases.items()
+    ):
+        raise InputError(f"{source}: phases are set in tables such as [phases.3.retrieval], numbered 0 to 3.")
+    per_phase = {number: _known(changes, f"{source}, phase {number}") for number, changes in phases.items()}
+    nested = _merged(_known(table, source), per_phase.get(str(phase), {}))
+    changed = dict(map(_override, overrides))
+    for key, value in changed.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        nested = _merged(nested, _known(value, "--set"))
+    try:
+        return Settings.model_validate(nested)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{'--set' if name in changed else source}, {name}: {cause}.") from None
+
+
+def find_study_file(start: Path) -> Path:
+    """The nearest `rag.toml`, so that notebooks and pages in subfolders find the study."""
+    for folder in (start, *start.parents):
+        if (folder / "rag.toml").is_file():
+            return folder / "rag.toml"
+    raise InputError(f"There is no rag.toml in {start} or above it. Go to the study's folder, or give --config.")
+
+
+def _override(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    key = key.strip()
+    if not equals:
+        raise InputError(f"--set {key}: write section.key=value, for example retrieval.top_k=3.")
+    if isinstance(DEFAULTS.get(key), str) and not value.startswith('"'):
+        return key, value
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def _merged(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(table)
+    for key, value in changes.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merged(merged[key], value) if both else value
+    return merged
+
+
+def _known(table: dict[str, Any], source: str) -> dict[str, Any]:
+    """A setting that is itself a table, such as `sweep.grid`, takes any keys."""
+    for key, value in flatten(table).items():
+        in_table = isinstance(DEFAULTS.get(".".join(key.split(".")[:2])), dict)
+        if key not in DEFAULTS and not in_table and not (value == {} and key in Settings.model_fields):
+            nearest = difflib.get_close_matches(key, DEFAULTS, n=1, cutoff=0)[0]
+            raise InputError(f"{source}: there is no setting {key}. The nearest is {nearest}.")
+    return table

@@ -1,0 +1,33 @@
+"""The whole study file."""
+
+from rag.config.decisions import Gate, Risk
+from rag.config.pipeline import Abstention, Chunking, CorpusSettings, Prompt, QuestionSettings, Retrieval, Store
+from rag.config.runs import Cost, SystemSettings
+from rag.config.section import Section
+from rag.config.services import Embeddings, Http, JudgeSettings, Langflow, ModelSettings
+from rag.config.sweep import SweepSettings
+
+
+class Report(Section):
+    published: list[str] = []
+
+
+class Settings(Section):
+    corpus: CorpusSettings = CorpusSettings()
+    questions: QuestionSettings = QuestionSettings()
+    chunking: Chunking = Chunking()
+    retrieval: Retrieval = Retrieval()
+    embeddings: Embeddings = Embeddings()
+    store: Store = Store()
+    abstention: Abstention = Abstention()
+    generator: ModelSettings = ModelSettings()
+    prompt: Prompt = Prompt()
+    system: SystemSettings = SystemSettings()
+    http: Http = Http()
+    langflow: Langflow = Langflow()
+    judge: JudgeSettings = JudgeSettings()
+    cost: Cost = Cost()
+    sweep: SweepSettings = SweepSettings()
+    gates: list[Gate] = []
+    risks: list[Risk] = []
+    report: Report = Report()
