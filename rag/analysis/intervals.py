@@ -1,13 +1,20 @@
-"""95% intervals that hold for the 5 to 40 rows of a small test set."""
+"""95% intervals that hold for the 5 to 40 questions of a small test set. `scripts/simulate.py` measures them.
+
+Scores pile up at one end, so a few questions often miss the rare bad one, and a plain t or bootstrap interval then
+shrinks to nothing. Both intervals here add a value at each end, which stands for what may have been missed.
+"""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
-Z = float(ndtri(0.975))
+LEVEL = 0.05
+POWER = 0.8
+Z = float(ndtri(1 - LEVEL / 2))
 
 
 class Estimate(NamedTuple):
@@ -22,8 +29,17 @@ class Estimate(NamedTuple):
 NOTHING = Estimate(math.nan, math.nan, math.nan, 0)
 
 
+def cluster_means(values: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+    """Pairs of cluster and value as one mean for each cluster that has a defined value."""
+    clusters = defaultdict(list)
+    for cluster, value in values:
+        if value is not None and not math.isnan(value):
+            clusters[cluster].append(value)
+    return {cluster: math.fsum(found) / len(found) for cluster, found in clusters.items()}
+
+
 def wilson(share: float, n: int) -> Estimate:
-    """Wilson's score interval for a share of `n` rows."""
+    """Wilson's score interval, for a share that is known without its `n` rows."""
     if n == 0:
         return NOTHING
     centre = (n * share + Z**2 / 2) / (n + Z**2)
@@ -32,31 +48,64 @@ def wilson(share: float, n: int) -> Estimate:
 
 
 def mean_score(values: Iterable[float | None]) -> Estimate:
-    """The mean of scores from 0 to 1, leaving out undefined ones. Wilson's interval if each is 0 or 1."""
+    """The mean of independent scores from 0 to 1, less undefined ones. For 0s and 1s, Clopper and Pearson's interval."""
     scores = _defined(values)
-    if scores.size and np.isin(scores, (0, 1)).all():
-        return wilson(float(scores.mean()), scores.size)
-    return _padded(scores, 0, 1)
+    if not scores.size:
+        return NOTHING
+    mean = float(scores.mean())
+    return Estimate(mean, min(mean, _lower_bound(scores)), max(mean, 1 - _lower_bound(1 - scores)), scores.size)
 
 
 def mean_difference(values: Iterable[float | None]) -> Estimate:
-    """The mean of paired differences, each from -1 to 1, leaving out undefined ones."""
-    return _padded(_defined(values), -1, 1)
-
-
-def _padded(values: np.ndarray, floor: float, ceiling: float) -> Estimate:
-    """Student's interval after adding one value at each end of the scale.
-
-    Scores pile up at one end, so a few rows often miss the rare bad one, and a plain t or bootstrap interval then
-    shrinks to nothing. The two added values stand for what may have been missed.
-    """
-    if not values.size:
+    """The mean of independent paired differences, each from -1 to 1, less undefined ones."""
+    differences = _defined(values)
+    if not differences.size:
         return NOTHING
-    padded = np.append(values, (floor, ceiling))
-    half = stdtrit(padded.size - 1, 0.975) * padded.std(ddof=1) / math.sqrt(padded.size)
-    mean, centre = float(values.mean()), padded.mean()
-    low, high = max(floor, min(mean, centre - half)), min(ceiling, max(mean, centre + half))
-    return Estimate(mean, float(low), float(high), values.size)
+    centre, error = _centre_and_error(differences)
+    mean, half = float(differences.mean()), float(stdtrit(differences.size + 1, 1 - LEVEL / 2)) * error
+    return Estimate(mean, max(-1.0, min(mean, centre - half)), min(1.0, max(mean, centre + half)), differences.size)
+
+
+def p_value(values: Iterable[float | None]) -> float:
+    """Two-sided, for a mean difference of 0. It is below 0.05 exactly when `mean_difference` excludes 0."""
+    differences = _defined(values)
+    centre, error = _centre_and_error(differences)
+    return float(2 * stdtr(differences.size + 1, -abs(centre) / error))
+
+
+def questions_needed(found: Estimate, bar: float = 0.0, level: float = LEVEL) -> int | None:
+    """About how many questions in all would set this mean apart from `bar` four times in five, if it is the true one.
+
+    None if the mean is on the bar. The interval's width is taken to shrink with the root of the count.
+    """
+    gap = abs(found.mean - bar)
+    if not found.n or gap < 1e-9:
+        return None
+    error = (found.mean - found.low if found.mean > bar else found.high - found.mean) / Z
+    return max(found.n + 1, math.ceil(found.n * ((ndtri(1 - level / 2) + ndtri(POWER)) * error / gap) ** 2))
+
+
+def _lower_bound(scores: np.ndarray) -> float:
+    """The Bayesian bootstrap of the scores and one more 0, as the beta distribution with its mean and variance."""
+    padded = np.append(scores, 0)
+    mean, variance = padded.mean(), padded.var() / (padded.size + 1)
+    if variance < 1e-18:
+        return 0.0
+    weight = mean * (1 - mean) / variance - 1
+    return float(betaincinv(mean * weight, (1 - mean) * weight, LEVEL / 2))
+
+
+def _centre_and_error(differences: np.ndarray) -> tuple[float, float]:
+    """Student's mean and standard error, after adding one large gain and one large loss.
+
+    They are a whole point when few questions changed, since a tie says nothing of how large a change can be. As more
+    change they near the largest seen, or a small gain on every question could never be shown.
+    """
+    sizes = np.abs(differences)
+    largest, changed = sizes.max(initial=0), np.count_nonzero(sizes > 1e-3)
+    reach = largest + (1 - largest) * 3 / (changed + 3)
+    padded = np.append(differences, (-reach, reach))
+    return float(differences.sum() / padded.size), float(padded.std(ddof=1) / math.sqrt(padded.size))
 
 
 def _defined(values: Iterable[float | None]) -> np.ndarray:

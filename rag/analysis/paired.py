@@ -1,13 +1,41 @@
 """Two runs, question by question."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
 from rag.analysis.frames import long_frame
-from rag.analysis.intervals import mean_difference
+from rag.analysis.intervals import mean_difference, p_value
 from rag.analysis.rows import NamedRecord, passed
 from rag.records.schema import Item
+
+
+class Difference(NamedTuple):
+    """A mean paired difference over `n` clusters, its 95% interval and its uncorrected p. With no pair: NaN, p = 1."""
+
+    mean: float
+    low: float
+    high: float
+    n: int
+    p: float
+
+
+def difference(a: Mapping[str, float | None], b: Mapping[str, float | None]) -> Difference:
+    """`b` minus `a`, each `{cluster: score from 0 to 1}`, over the clusters that have a score in both."""
+    gains = [y - x for key, x in a.items() if x is not None and (y := b.get(key)) is not None]
+    return Difference(*mean_difference(gains), p_value(gains))
+
+
+def corrected(p_values: Sequence[float], weights: Sequence[float] | None = None) -> list[float]:
+    """Holm's correction, in the order given. `weights` share out the 5% unequally."""
+    weights = weights or [1] * len(p_values)
+    left, highest, found = sum(weights), 0.0, list(p_values)
+    for place in sorted(range(len(found)), key=lambda place: p_values[place] / weights[place]):
+        found[place] = highest = min(1.0, max(highest, p_values[place] * left / weights[place]))
+        left -= weights[place]
+    return found
 
 
 @dataclass(frozen=True)

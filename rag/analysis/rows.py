@@ -1,13 +1,16 @@
 """What is read off a record's rows. Nothing here needs pandas, so that commands start quickly."""
 
+import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Protocol, TypeVar
 
 from rag.errors import InputError
-from rag.records.schema import METRICS, PASS, Chunk, Citation, Item, Record
+from rag.records.schema import LOWER_IS_BETTER, METRICS, PASS, Chunk, Citation, Item, Record
 
 ERROR, UNLABELLED = "error", "unlabelled"
+ANSWERABLE_RELEVANCY = "answer_relevancy_answerable"
+DERIVED = ("pass", "declined", ANSWERABLE_RELEVANCY)
 
 
 class NamedRecord(Protocol):
@@ -59,13 +62,45 @@ def readers(record: Record) -> Counter[str]:
 
 def scores(record: Record) -> Iterator[tuple[Item, str, float | None, str]]:
     """Item, metric, value and the reason for a missing value, for every row and every metric that any row has."""
-    present = {metric for item in record.items for metric in (*item.scores, *item.undefined)}
-    metrics = [metric for metric in METRICS if metric in present] + sorted(present - set(METRICS))
+    metrics = _scored_metrics(record)
     for item in record.items:
         for metric in metrics:
             value = item.scores.get(metric)
             reason = item.undefined.get(metric) or item.error or "not scored"
             yield item, metric, value, reason if value is None else ""
+
+
+def metrics_of(*records: Record) -> list[str]:
+    """The pass rate, then every metric that any row has."""
+    metrics = ["pass", *_scored_metrics(*records)]
+    if "answer_relevancy" in metrics:
+        metrics.insert(metrics.index("answer_relevancy") + 1, ANSWERABLE_RELEVANCY)
+    return list(dict.fromkeys(metrics))
+
+
+def known_metric(name: str, *records: Record) -> str:
+    """The key of a metric that a user named: one of ours, or any that these records hold."""
+    known = [*DERIVED, *METRICS, *_scored_metrics(*records)]
+    key = name if name in known else name.strip().lower().replace(" ", "_").replace("pass_rate", "pass")
+    if key not in known:
+        nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
+        raise InputError(f"There is no metric {name!r}. The nearest is {nearest}.")
+    return key
+
+
+def direction(metric: str) -> int:
+    """1 if higher is better, and -1 if lower is."""
+    return -1 if metric in LOWER_IS_BETTER else 1
+
+
+def value_of(item: Item, metric: str) -> float | None:
+    """The row's score, for the metrics in `DERIVED` too."""
+    if metric == ANSWERABLE_RELEVANCY:
+        return None if item.unanswerable else item.scores.get("answer_relevancy")
+    if metric in DERIVED:
+        found = passed(item) if metric == "pass" else item.abstained
+        return None if found is None else float(found)
+    return item.scores.get(metric)
 
 
 def cited_spans(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[int, int]]:
@@ -78,6 +113,11 @@ def cited_spans(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[int, 
         if citation.document == chunk.document
     ]
     return sorted((start, end) for start, end in spans if start < end)
+
+
+def _scored_metrics(*records: Record) -> list[str]:
+    present = {metric for record in records for item in record.items for metric in (*item.scores, *item.undefined)}
+    return [metric for metric in METRICS if metric in present] + sorted(present - set(METRICS))
 
 
 def _phase(run: NamedRecord) -> int | None:
