@@ -1,8 +1,5 @@
 """`rag table`: runs as one long CSV."""
 
-import csv
-import re
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,10 +8,10 @@ import typer
 from rag.analysis.rows import scores
 from rag.cli.options import Config
 from rag.records.runs import load_record
+from rag.records.spreadsheets import csv_text
 from rag.run import Run
 
-# In many locales a spreadsheet also starts a new cell at a semicolon or a tab.
-FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""")
+COLUMNS = ("run", "id", "metric", "value", "reason")
 
 
 def table(
@@ -24,13 +21,9 @@ def table(
     # Scores are never elided, so neither the study nor its corpus is opened.
     runs = [Run(load_record(path), path) for path in paths]
     names = [run.name for run in runs]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["run", "id", "metric", "value", "reason"])
+    rows = []
     for run in runs:
         name = run.name if names.count(run.name) == 1 else run.path.as_posix()
         for item, metric, value, reason in scores(run.record):
-            writer.writerow([_text(name), _text(item.id), _text(metric), value, _text(" ".join(reason.split()))])
-
-
-def _text(cell: str) -> str:
-    return FORMULA_START.sub(r"\1'", cell)
+            rows.append(dict(zip(COLUMNS, (name, item.id, metric, value, " ".join(reason.split())), strict=True)))
+    print(csv_text(rows, COLUMNS), end="")

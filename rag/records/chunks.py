@@ -1,13 +1,101 @@
 """Chunks as other systems and files give them."""
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from typing import Any, cast
 
+from rag.records.files import tidy
 from rag.records.schema import Chunk
+
+TEXT = (
+    "text",
+    "page_content",
+    "pageContent",
+    "content",
+    "chunk_text",
+    "chunk",
+    "passage",
+    "snippet",
+    "body",
+    "context",
+)
+DOCUMENT = ("document", "doc_id", "document_id", "file_name", "filename", "file", "source", "file_path", "url", "title")
+SCORE = ("score", "similarity", "relevance_score", "_score")
+# Where llama-index, LangChain, Langflow, Haystack, Qdrant and Elasticsearch keep the rest of a hit.
+INNER = ("node", "document", "chunk", "kwargs", "data", "payload", "_source", "text_resource", "metadata", "meta")
+MAX_DEPTH = 4
 
 
 def as_chunks(value: Any) -> list[Chunk] | None:
-    """From text, or a list of texts or of tables with a text. Raises a ValueError that says what is wrong."""
+    """From texts, dicts, llama-index nodes or LangChain documents: one, a list, or lists within a list.
+
+    None stays None, which means unreported. Raises a ValueError that says what is wrong.
+    """
     if value is None:
         return None
-    rows = [row if isinstance(row, dict) else {"text": row} for row in (value if isinstance(value, list) else [value])]
-    return [Chunk(**{"document": ""} | row) for row in rows]
+    chunks = [_chunk(entry, number) for number, entry in enumerate(_entries(value, 0), 1)]
+    return chunks if any(chunk.text for chunk in chunks) else []
+
+
+def _entries(value: Any, depth: int) -> Iterator[Any]:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(value, list | tuple | Iterator):
+        if value is not None:
+            yield value
+    elif depth == MAX_DEPTH:
+        raise ValueError(f"the chunks are nested in more than {MAX_DEPTH} lists")
+    elif len(value := list(value)) == 2 and _is_number(value[1]) and not isinstance(value[0], Real | list | tuple):
+        yield {"chunk": value[0], "score": value[1]}  # as LangChain's searches with a score return them
+    else:
+        for entry in value:
+            yield from _entries(entry, depth + 1)
+
+
+def _chunk(entry: Any, number: int) -> Chunk:
+    if isinstance(entry, Chunk):
+        return entry.model_copy()
+    layers = [{"text": entry}] if isinstance(entry, str) else list(_layers(entry, 0))
+    text_key, text = _first(layers, TEXT, str)
+    if text is None and not any("start" in layer for layer in layers):  # Chroma's word for the text
+        text_key, text = _first(layers, ("document",), str)
+    if text is None:
+        keys = ", ".join(map(str, entry)) if isinstance(entry, Mapping) else ""
+        found = f"its keys are {keys[:200]}" if keys else f"it is of type {type(entry).__name__}"
+        raise ValueError(f"chunk {number} has no text: {found}. Give text, or an object with a text")
+    document = _first(layers, (*(key for key in DOCUMENT if key != text_key), "ref_doc_id", "id"), str | int)[1]
+    score = _first(layers, SCORE, Real)[1]
+    fields = {"document": "" if document is None else str(document), "text": tidy(text)}
+    fields["header"] = _first(layers[:1], ("header",), str)[1] or ""
+    place = {key: _first(layers[:1], (key,), int)[1] for key in ("index", "start", "end")}
+    # Another library's offsets count in its own reading of a file, so only those in our own form are kept.
+    if text_key == "document" or "document" not in layers[0] or None in (place["start"], place["end"]):
+        place |= {"start": None, "end": None}
+    try:
+        "".join(fields.values()).encode()
+    except UnicodeEncodeError:
+        raise ValueError(f"chunk {number} holds half of a character, as when text is cut short") from None
+    return Chunk(**fields, **place, score=float(score) if _is_number(score) else None)
+
+
+def _layers(entry: Any, depth: int) -> Iterator[Mapping[str, Any]]:
+    """The entry's own fields, then those of what it wraps."""
+    if entry is None or isinstance(entry, str | bytes | Real | list | tuple) or depth == MAX_DEPTH:
+        return
+    if not isinstance(entry, Mapping):
+        if hasattr(entry, "node"):  # its `text` raises unless the node is a plain one
+            entry = {"node": entry.node, "score": getattr(entry, "score", None)}
+        else:
+            entry = {key: getattr(entry, key, None) for key in (*TEXT, *DOCUMENT, *SCORE, *INNER, "ref_doc_id", "id")}
+    yield entry
+    for key in INNER:
+        yield from _layers(entry.get(key), depth + 1)
+
+
+def _first(layers: list[Any], keys: tuple[str, ...], kind: Any) -> tuple[str, Any]:
+    """The first key with a value of this kind. An empty text counts only if there is no other."""
+    found = [(key, layer[key]) for key in keys for layer in layers if isinstance(layer.get(key), kind)]
+    return min(found, key=lambda pair: pair[1] == "", default=("", None))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(cast(float, value)) < 1e38

@@ -1,0 +1,76 @@
+"""Write CSV and xlsx in which no text runs as a formula, and none is cut short."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+CELL_LIMIT = 32_767
+# In many locales a spreadsheet also starts a new cell at a semicolon or a tab.
+CELL_START = r"(^|[;\t\r\n])"
+# Text that already begins with an apostrophe gets one more, so that the guard can be taken off again exactly.
+FORMULA = r"""(?='*(?:[^\S\t\r\n]|")*[=+\-@＝＋－＠])"""
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+CONTINUED = re.compile(r"(.+) \(continued \d+\)")
+
+
+def csv_text(rows: list[dict], columns: Sequence[str] = ()) -> str:
+    """The rows under a header of `columns` and all their other keys. Numbers stay numbers, and None is empty."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_guarded, line) for line in _lines(rows, columns))
+    return text.getvalue()
+
+
+def xlsx_bytes(rows: list[dict], title: str) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet(title)
+    sheet.freeze_panes = "A2"
+    for number, line in enumerate(_lines(rows, ())):
+        cells = [WriteOnlyCell(sheet, _escaped(value) if isinstance(value, str) else value) for value in line]
+        for cell, value in zip(cells, line, strict=True):
+            if isinstance(value, str):  # the prefix keeps it text when someone edits the cell
+                cell.data_type, cell.quotePrefix = "s", True
+            if number == 0:
+                cell.font = Font(bold=True)
+        sheet.append(cells)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def unguarded(cell: str) -> str:
+    """A cell of `csv_text` as it was given."""
+    return re.sub(f"{CELL_START}'{FORMULA}", r"\1", cell)
+
+
+def _lines(rows: list[dict], columns: Sequence[str]) -> list[list[Any]]:
+    """The header and the rows. Text too long for a cell goes on in columns named `NAME (continued 2)` and so on."""
+    lines: list[list[Any]] = [[] for _ in range(len(rows) + 1)]
+    for name in dict.fromkeys([*columns, *(key for row in rows for key in row)]):
+        cells = [_pieces(row.get(name)) for row in rows]
+        width = max(map(len, cells), default=1)
+        lines[0] += [name, *(f"{name} (continued {number})" for number in range(2, width + 1))]
+        for line, pieces in zip(lines[1:], cells, strict=True):
+            line += pieces + [None] * (width - len(pieces))
+    return lines
+
+
+def _pieces(value: Any) -> list[Any]:
+    if value is None or isinstance(value, int | float):
+        return [value if value == value else None]
+    text = str(value)
+    if len(text) < CELL_LIMIT and len(_escaped(_guarded(text)).encode("utf-16-le")) < 2 * CELL_LIMIT:
+        return [text]
+    return _pieces(text[: len(text) // 2]) + _pieces(text[len(text) // 2 :])
+
+
+def _guarded(cell: Any) -> Any:
+    return re.sub(CELL_START + FORMULA, r"\1'", cell) if isinstance(cell, str) else cell
+
+
+def _escaped(text: str) -> str:
+    return NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
