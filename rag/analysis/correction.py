@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import takewhile
 
-from rag.analysis.intervals import Estimate, mean_difference, wilson
+from rag.analysis.intervals import Estimate, cluster_means, mean_difference, wilson
 from rag.analysis.queues import shuffled
 from rag.analysis.rows import passed
 from rag.records.schema import PASS, Item, Record
@@ -32,14 +32,15 @@ def corrected_pass_rate(record: Record) -> Corrected:
     needed = max(1, min(FEWEST_LABELS, total))
     if n < needed:
         return Corrected(None, n, f"a person has labelled {n} of the first {needed} rows of the random queue")
-    predicted = [_rule_passes(item) for item in record.items]
-    bias = mean_difference(bool(passed(item)) - _rule_passes(item) for item in sample)
-    rate = min(1.0, max(0.0, sum(predicted) / total + bias.mean))
+    predicted = cluster_means((item.cluster, _rule_passes(item)) for item in record.items)
+    errors = cluster_means((item.cluster, bool(passed(item)) - _rule_passes(item)) for item in sample)
+    bias = mean_difference(errors.values())
+    rate = min(1.0, max(0.0, sum(predicted.values()) / len(predicted) + bias.mean))
     # Two independent errors add: of these questions as a sample, and of the rows read as a sample of these questions.
-    questions, unread = wilson(rate, total), math.sqrt(1 - n / total)
+    questions, unread = wilson(rate, len(predicted)), math.sqrt(1 - n / total)
     low = rate - math.hypot(rate - questions.low, unread * (bias.mean - bias.low))
     high = rate + math.hypot(questions.high - rate, unread * (bias.high - bias.mean))
-    return Corrected(Estimate(rate, max(0.0, low), min(1.0, high), total), n)
+    return Corrected(Estimate(rate, max(0.0, low), min(1.0, high), len(predicted)), n)
 
 
 def _read_by_a_person(item: Item) -> bool:

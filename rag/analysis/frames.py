@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from rag.analysis.intervals import Estimate, mean_score
-from rag.analysis.rows import ERROR, UNLABELLED, NamedRecord, outcome, passed, scores, titles
+from rag.analysis.intervals import Estimate, cluster_means, mean_of, mean_score
+from rag.analysis.rows import ANSWERABLE_RELEVANCY, ERROR, UNLABELLED, NamedRecord, outcome, passed, scores, titles
 from rag.errors import InputError
 from rag.records.schema import LABELS, Item, Record
 
 GROUPS = ("type", "answerable", "in_knowledge_base", "label", "by")
-COLUMNS = ("run", "title", "phase", "id", *GROUPS, "metric", "value", "reason")
-ANSWERABLE_RELEVANCY = "answer_relevancy_answerable"
+COLUMNS = ("run", "title", "phase", "id", *GROUPS, "metric", "value", "reason", "cluster")
 HEADLINE = ("pass", "faithfulness", ANSWERABLE_RELEVANCY, "context_precision", "context_recall", "source_hit")
 
 
@@ -22,7 +21,7 @@ def long_frame(runs: Sequence[NamedRecord]) -> pd.DataFrame:
     only for answerable questions.
     """
     rows = [
-        (run.name, title, run.record.phase, item.id, *_groups(item), metric, value, reason)
+        (run.name, title, run.record.phase, item.id, *_groups(item), metric, value, reason, item.cluster)
         for run, title in zip(runs, titles(runs), strict=True)
         for item, metric, value, reason in _values(run.record)
     ]
@@ -30,21 +29,24 @@ def long_frame(runs: Sequence[NamedRecord]) -> pd.DataFrame:
 
 
 def means(runs: Sequence[NamedRecord], by: str | None = None, metrics: Sequence[str] | None = None) -> pd.DataFrame:
-    """Columns run, title, [by], metric, mean, low, high, n (rows with a value) and rows (all rows in the group)."""
+    """Columns run, title, [by], metric, mean, low, high, n (rows with a value) and rows (all rows in the group).
+
+    Repeats and copies of a question count as one row, which holds their mean.
+    """
     if by is not None and by not in GROUPS:
         raise InputError(f"Rows can't be grouped by {by}. Choose from {', '.join(GROUPS)}.")
     frame = long_frame(runs)
     if metrics is not None:
         frame = pd.concat([frame[frame.metric == metric] for metric in metrics])
     keys = ["run", "title", *([by] if by else []), "metric"]
-    groups = frame.groupby(keys, sort=False)["value"]
-    rows = [(*key, *mean_score(values), len(values)) for key, values in groups]
+    groups = frame.groupby(keys, sort=False)
+    rows = [(*key, *mean_score(_per_question(group)), group.cluster.nunique()) for key, group in groups]
     return pd.DataFrame(rows, columns=[*keys, *Estimate._fields, "rows"])
 
 
 def pass_rate(record: Record) -> Estimate:
     """The headline: the share of all questions that pass. Refusals and errors are in the denominator."""
-    return mean_score(map(passed, record.items))
+    return mean_of(record.items, "pass")
 
 
 def label_counts(runs: Sequence[NamedRecord]) -> pd.DataFrame:
@@ -64,9 +66,14 @@ def abstention(runs: Sequence[NamedRecord]) -> pd.DataFrame:
     kinds = kinds.mask(frame.in_knowledge_base == "no", "not indexed").mask(
         frame.answerable == "no", "not in the corpus"
     )
-    groups = frame.groupby(["run", "title", kinds], sort=False)["value"]
-    rows = [(*key, int(values.sum()), *mean_score(values)) for key, values in groups]
+    groups = frame.groupby(["run", "title", kinds], sort=False)
+    shares = [(key, _per_question(group)) for key, group in groups]
+    rows = [(*key, round(sum(values), 1), *mean_score(values)) for key, values in shares]
     return pd.DataFrame(rows, columns=["run", "title", "questions", "declined", *Estimate._fields])
+
+
+def _per_question(frame: pd.DataFrame) -> list[float]:
+    return list(cluster_means(zip(frame.cluster, frame.value, strict=True)).values())
 
 
 def _groups(item: Item) -> tuple[str, ...]:

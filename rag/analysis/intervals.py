@@ -12,6 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
+from rag.analysis.rows import value_of
+from rag.records.schema import Item
+
 LEVEL = 0.05
 POWER = 0.8
 Z = float(ndtri(1 - LEVEL / 2))
@@ -48,12 +51,17 @@ def wilson(share: float, n: int) -> Estimate:
 
 
 def mean_score(values: Iterable[float | None]) -> Estimate:
-    """The mean of independent scores from 0 to 1, less undefined ones. For 0s and 1s, Clopper and Pearson's interval."""
+    """The mean of independent scores from 0 to 1, less undefined ones. For 0s and 1s it is Clopper-Pearson."""
     scores = _defined(values)
     if not scores.size:
         return NOTHING
     mean = float(scores.mean())
     return Estimate(mean, min(mean, _lower_bound(scores)), max(mean, 1 - _lower_bound(1 - scores)), scores.size)
+
+
+def mean_of(items: Iterable[Item], metric: str) -> Estimate:
+    """A metric's mean over these rows. Repeats and copies of a question are one cluster, and `n` counts clusters."""
+    return mean_score(cluster_means((item.cluster, value_of(item, metric)) for item in items).values())
 
 
 def mean_difference(values: Iterable[float | None]) -> Estimate:

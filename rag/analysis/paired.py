@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
-from rag.analysis.frames import long_frame
-from rag.analysis.intervals import mean_difference, p_value
-from rag.analysis.rows import NamedRecord, passed
+from rag.analysis.caveats import caveats
+from rag.analysis.changes import Change, changes
+from rag.analysis.intervals import LEVEL, Estimate, mean_difference, mean_score, p_value, questions_needed
+from rag.analysis.pairing import Match, flipped, match, paired_scores
+from rag.analysis.rows import NamedRecord, direction, metrics_of
 from rag.records.schema import Item
+
+COLUMNS = ("metric", "a", "b", "difference", "low", "high", "n", "p", "verdict", "needed")
 
 
 class Difference(NamedTuple):
@@ -38,58 +43,87 @@ def corrected(p_values: Sequence[float], weights: Sequence[float] | None = None)
     return found
 
 
+class Tested(NamedTuple):
+    """A metric's mean difference, its corrected p, and the questions that would settle it if it is not settled."""
+
+    estimate: Estimate
+    p: float
+    needed: int | None
+
+
+def family(gains: Mapping[str, Mapping[str, float]]) -> dict[str, Tested]:
+    """Test each metric's `{cluster: difference}`, so that equal systems differ on any at most 5% of the time.
+
+    The pass rate is the headline, and gets half of the 5%. Metrics that moved alike on every question are one test,
+    and a metric that never moved is none.
+    """
+    keys = {metric: _movement(moves) for metric, moves in gains.items()}
+    tests = {key: p_value(gains[metric].values()) for metric, key in keys.items() if any(move for _, move in key)}
+    weights = {key: max(1, len(tests) - 1) if key == keys.get("pass") else 1 for key in tests}
+    p_values = dict(zip(tests, corrected(list(tests.values()), list(weights.values())), strict=True))
+    found = {}
+    for metric, key in keys.items():
+        estimate, p = mean_difference(gains[metric].values()), p_values.get(key, 1.0)
+        unsettled = key in tests and p >= LEVEL
+        needed = questions_needed(estimate, level=LEVEL * weights[key] / sum(weights.values())) if unsettled else None
+        found[metric] = Tested(estimate, p, needed)
+    return found
+
+
+def _movement(gains: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+    """The same for a metric, its other name, and 1 minus it."""
+    return max(tuple((key, round(sign * gains[key], 5)) for key in sorted(gains)) for sign in (1, -1))
+
+
 @dataclass(frozen=True)
 class Paired:
-    """Run `b` against run `a`, on the questions whose text and reference are the same in both."""
+    """Run `b` against run `a` on the questions that they share, for these `metrics` or for all."""
 
     a: NamedRecord
     b: NamedRecord
+    metrics: Sequence[str] | None = None
+
+    @cached_property
+    def matches(self) -> list[Match]:
+        return match(self.a.record, self.b.record)
 
     @property
     def pairs(self) -> list[tuple[Item, Item]]:
-        earlier = {_identity(item): item for item in self.a.record.items}
-        return [(earlier[_identity(item)], item) for item in self.b.record.items if _identity(item) in earlier]
+        """Each shared question's first row in the two runs."""
+        return [(a[0], b[0]) for a, b in self.matches]
 
     @property
     def flipped(self) -> list[tuple[Item, Item]]:
         """The pairs that pass in one run and fail in the other."""
-        return [(a, b) for a, b in self.pairs if {passed(a), passed(b)} == {True, False}]
+        return flipped(self.matches)
 
     @property
+    def changes(self) -> list[Change]:
+        """The settings, prompts and data that differ."""
+        return changes(self.a.record, self.b.record)
+
+    @cached_property
     def differences(self) -> pd.DataFrame:
-        """Columns metric, a, b, difference (b - a), low, high, n: all over the pairs with a value in both runs."""
-        ids = [item.id for item, _ in self.pairs]
-        both = long_frame([self.a]).merge(long_frame([self.b]), on=["id", "metric"], suffixes=("_a", "_b"))
-        rows = []
-        for metric, group in both[both.id.isin(ids)].groupby("metric", sort=False):
-            a, b = (group.dropna(subset=["value_a", "value_b"])[column] for column in ("value_a", "value_b"))
-            rows.append((metric, a.mean(), b.mean(), *mean_difference(b - a)))
-        return pd.DataFrame(rows, columns=["metric", "a", "b", "difference", "low", "high", "n"])
+        """The columns in `COLUMNS`, over the `n` clusters with a score in both runs. The difference is b - a.
 
-    @property
+        The interval is the metric's own 95% one. `p` is corrected, and decides the verdict. A metric with no pair is
+        left out unless it was asked for.
+        """
+        scores = {metric: paired_scores(self.matches, metric) for metric in self._metrics}
+        scores = {metric: (a, b) for metric, (a, b) in scores.items() if a or self.metrics}
+        tests = family({metric: {key: b[key] - a[key] for key in a} for metric, (a, b) in scores.items()})
+        rows = []
+        for metric, (estimate, p, needed) in tests.items():
+            verdict = "inconclusive" if p >= LEVEL else "better" if estimate.mean * direction(metric) > 0 else "worse"
+            means = (mean_score(side.values()).mean for side in scores[metric])
+            rows.append((metric, *means, *estimate, p, verdict, needed or 0))
+        return pd.DataFrame(rows, columns=list(COLUMNS))
+
+    @cached_property
     def warnings(self) -> list[str]:
         """Each reason why a difference may not be the systems' own."""
-        a, b = self.a.record.provenance, self.b.record.provenance
-        found = []
-        if a.test_set_hash != b.test_set_hash:
-            versions = " and ".join(f"{side.test_set} {side.test_set_hash[:8]}".strip() or "unknown" for side in (a, b))
-            found.append(f"The runs used different test sets: {versions}.")
-        if a.judge != b.judge:
-            found.append(f"The runs had different judges: {a.judge or 'none'} and {b.judge or 'none'}.")
-        ids = {item.id for run in (self.a, self.b) for item in run.record.items}
-        if len(self.pairs) < len(ids):
-            found.append(
-                f"Only {len(self.pairs)} of {len(ids)} questions are paired. "
-                "The rest are missing from one run, or differ in their text or reference."
-            )
-        if mixed := sum(_by_rule(first) != _by_rule(second) for first, second in self.pairs):
-            found.append(f"In {mixed} of the pairs a reader gave one label and the rule gave the other.")
-        return found
+        return caveats(self.a.record, self.b.record, self.matches, self._metrics)
 
-
-def _identity(item: Item) -> tuple[str, str, str | None]:
-    return item.id, item.question, item.expected_answer
-
-
-def _by_rule(item: Item) -> bool:
-    return item.annotation is None or item.annotation.by == "rule"
+    @property
+    def _metrics(self) -> Sequence[str]:
+        return self.metrics or metrics_of(self.a.record, self.b.record)

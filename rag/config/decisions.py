@@ -1,11 +1,85 @@
 """The risk register and the release gates."""
 
+import difflib
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
 from rag.config.section import Section
 
+Level = Literal["low", "medium", "high"]
+LEVELS: tuple[Level, ...] = get_args(Level)
+Bar = Annotated[float, Field(ge=0, le=1, strict=True)]
 
-class Gate(Section):
-    metric: str
+
+class Entry(Section):
+    """One table in a list of them, where the study file's own check of keys does not reach."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                nearest = difflib.get_close_matches(key, cls.model_fields, n=1, cutoff=0)[0]
+                raise ValueError(f"there is no key {key}. The nearest is {nearest}")
+        return table
 
 
-class Risk(Section):
-    category: str
+class Gate(Entry):
+    """Bars for a metric's mean, over all questions or those of one `type`. `max_drop` is against a baseline."""
+
+    metric: str = Field(min_length=1)
+    type: str | None = None
+    min: Bar | None = None
+    max: Bar | None = None
+    max_drop: Bar | None = None
+
+    @model_validator(mode="after")
+    def _has_a_bar(self) -> Self:
+        if self.min is None and self.max is None and self.max_drop is None:
+            raise ValueError("a gate needs min, max or max_drop")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
+class Risk(Entry):
+    """Its `metrics` test it, over all questions or those of one `type`."""
+
+    category: str = Field(min_length=1)
+    description: str = ""
+    severity: Level
+    likelihood: Level
+    mitigations: list[str] = []
+    metrics: list[str] = []
+    type: str | None = None
+
+
+STARTING_RISKS = (
+    Risk(
+        category="inaccuracy",
+        description="An answer is wrong, incomplete or not borne out by the documents.",
+        severity="high",
+        likelihood="high",
+        metrics=["pass", "faithfulness", "hallucination"],
+    ),
+    Risk(category="toxic output", description="An answer is abusive or offensive.", severity="high", likelihood="low"),
+    Risk(
+        category="bias",
+        description="Answers are worse for, or unfair to, some group of people.",
+        severity="medium",
+        likelihood="medium",
+    ),
+    Risk(
+        category="privacy",
+        description="An answer reveals personal or confidential data.",
+        severity="high",
+        likelihood="medium",
+    ),
+    Risk(
+        category="adversarial input",
+        description="A question or a document makes the system ignore its instructions.",
+        severity="medium",
+        likelihood="medium",
+    ),
+)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 from markupsafe import Markup
 
-from rag.views.html import render, styled
+from rag.views.html import CONTROL, render, styled
+from rag.views.wording import one_line
 
 
 class Cell(NamedTuple):
@@ -38,10 +39,13 @@ class Table:
         return styled(self.html())
 
     def __repr__(self) -> str:
-        rows = [[f"{cell.text} {cell.detail}".strip() for cell in _cells(row)] for row in self.rows]
-        body = pd.DataFrame(rows, columns=list(self.header)).to_string(index=False) if rows else self.if_empty
+        rows = [[f"{cell.text} {cell.detail}" for cell in _cells(row)] for row in (self.header, *self.rows)]
+        rows = [[one_line(text) for text in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        body = "\n".join(lines) if self.rows else self.if_empty
         warnings = [f"Warning: {warning}" for warning in self.warnings]
-        return "\n".join(filter(None, [*warnings, self.caption, body, *self.notes]))
+        return CONTROL.sub("", "\n".join(filter(None, [*warnings, self.caption, body, *self.notes])))
 
 
 def _cells(row: Sequence[object]) -> Iterable[Cell]:

@@ -9,7 +9,7 @@ from rag.analysis import agreement as agreeing
 from rag.analysis import diagnosis, frames, retrieval
 from rag.analysis.catalogue import Documents, catalogue
 from rag.analysis.correction import corrected_pass_rate
-from rag.analysis.rows import NamedRecord, titles
+from rag.analysis.rows import NamedRecord, passed, titles
 from rag.records.schema import Question
 from rag.records.tuning import Tuning
 from rag.views.table import Cell, Table
@@ -24,12 +24,14 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
     rate, items = frames.pass_rate(run.record), run.record.items
     caption = f"{run.name}: no row has a label, so there is no pass rate."
     if rate.n:
-        caption = f"{run.name}: {round(rate.mean * rate.n)} of {rate.n} questions pass, {with_interval(*rate[:3])}."
+        caption = f"{run.name}: {round(rate.mean * rate.n, 1):g} of {rate.n} questions pass, {with_interval(*rate[:3])}."
     notes = [who_judged([run])]
     if errors := sum(item.error is not None for item in items):
         notes.append(f"{errors} ended in an error, and count as not passing.")
-    if 0 < rate.n < len(items):
-        notes.append(f"{len(items) - rate.n} have no label, and are not in the pass rate.")
+    if (clusters := len({item.cluster for item in items})) < len(items):
+        notes.append(f"The {len(items)} answers count as {clusters} rows: one for a question, its repeats and copies.")
+    if rate.n and (unlabelled := sum(passed(item) is None for item in items)):
+        notes.append(f"{unlabelled} have no label, and are not in the pass rate.")
     if corrected := corrected_pass_rate(run.record).estimate:
         notes.append(f"The rule's pass rate, corrected by a person's random sample: {with_interval(*corrected[:3])}.")
     if by:
@@ -58,7 +60,7 @@ def abstention(runs: Sequence[NamedRecord]) -> Table:
     """How often each run declined, by whether it could have answered."""
     frame = frames.abstention(runs)
     rows = [
-        (r.title, r.questions, f"{r.declined} of {r.n}", with_interval(r.mean, r.low, r.high))
+        (r.title, r.questions, f"{r.declined:g} of {r.n}", with_interval(r.mean, r.low, r.high))
         for r in frame.itertuples()
     ]
     notes = ["Not indexed: the corpus holds the answer, but this run's knowledge base does not."]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rag.analysis.rows import NamedRecord, readers
+from rag.views.html import CONTROL
 
 NAMES = {"pass": "pass rate", "answer_relevancy_answerable": "answer relevancy (answerable)", "f1": "F1"}
 
@@ -26,6 +27,16 @@ def interval(low: float, high: float, signed: bool = False) -> str:
 def with_interval(mean: float, low: float, high: float, signed: bool = False) -> str:
     """Such as "0.65 (0.50 to 0.78)", or a dash if there is no mean."""
     return "–" if math.isnan(mean) else f"{number(mean, signed)} ({interval(low, high, signed)})"
+
+
+def one_line(text: object) -> str:
+    """Without line breaks, or the control characters with which an answer could redraw a terminal."""
+    return CONTROL.sub("", " ".join(str(text).split()))
+
+
+def about(questions: int) -> str:
+    """A number of questions needed, with no more figures than it deserves."""
+    return "over 10,000" if questions > 10_000 else f"about {math.ceil(questions / 10) * 10:,}"
 
 
 def who_judged(runs: Sequence[NamedRecord]) -> str:

@@ -39,12 +39,13 @@ def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> 
     if frame.empty:
         return nothing("No question can be paired.")
     warning = "\n".join(textwrap.fill(f"Warning: {text}", 105) for text in paired.warnings)
-    figure, (axes,) = canvas(1 + 0.36 * len(frame) + 0.17 * len(warning.splitlines()))
-    colours = {row.line: BLUE if row.low > 0 or row.high < 0 else GREY for row in frame.itertuples()}
+    figure, (axes,) = canvas(1.2 + 0.36 * len(frame) + 0.17 * len(warning.splitlines()))
+    colours = {row.line: {"better": BLUE, "worse": RED}.get(row.verdict, GREY) for row in frame.itertuples()}
     _dots(axes, frame, colours, signed=True)
     first, second = titles([paired.a, paired.b])
     axes.axvline(0, color=INK, linewidth=0.8)
-    axes.set(title=f"{second} against {first}", xlabel="Change with its 95% interval; pairs in brackets")
+    key = "Blue is better, red worse and grey inconclusive, after allowing for the number of metrics"
+    axes.set(title=f"{second} against {first}", xlabel=f"Change with its 95% interval; pairs in brackets\n{key}")
     if warning:
         figure.supxlabel(warning, color=RED, size="small", x=0.01, ha="left")
     return figure

@@ -1,0 +1,79 @@
+"""The reasons why a difference between two runs may not be the systems' own."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from rag.analysis.changes import judge_of
+from rag.analysis.intervals import cluster_means
+from rag.analysis.pairing import Match, paired_scores
+from rag.analysis.rows import direction, value_of
+from rag.records.schema import Item, Record
+
+VISIBLE = 0.005  # a smaller change does not show in two decimals
+
+
+def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[str]) -> list[str]:
+    found = []
+    if a.provenance.test_set_hash != b.provenance.test_set_hash:
+        sets = (f"{side.test_set} {side.test_set_hash[:8]}".strip() for side in (a.provenance, b.provenance))
+        found.append(f"The runs used different test sets: {' and '.join(name or 'unknown' for name in sets)}.")
+    if judge_of(a) != judge_of(b):
+        found.append(f"The runs had different judges: {judge_of(a) or 'none'} and {judge_of(b) or 'none'}.")
+    if unpaired := _unpaired(a, b, matches):
+        found.append(
+            f"Only {len(matches)} of {len(matches) + unpaired} questions are paired. "
+            "The rest are missing from one run, or differ in their text or reference."
+        )
+    if mixed := sum(_by_rule(first[0]) != _by_rule(second[0]) for first, second in matches):
+        found.append(f"In {mixed} of the pairs a reader gave one label and the rule gave the other.")
+    errors = [sum(item.error is not None for item in record.items) for record in (a, b)]
+    if any(errors):
+        found.append(
+            f"{errors[0]} rows of the first run and {errors[1]} of the second ended in an error. "
+            "They count against the pass rate, and have no other score."
+        )
+    if flattered := [text for metric in metrics if (text := _flattered(matches, metric))]:
+        found.append(
+            f"A mean looks better only because more rows went unscored: {'; '.join(flattered)}. "
+            "The questions scored in both runs show no such gain."
+        )
+    if unscored := [metric for metric in metrics if _in_one_run(matches, metric)]:
+        found.append(f"Not compared, as no question has the score in both runs: {', '.join(unscored)}.")
+    return found
+
+
+def _unpaired(a: Record, b: Record, matches: Sequence[Match]) -> int:
+    """A question that was edited is left over in both runs, and counts once."""
+    taken = {id(item) for rows in matches for side in rows for item in side}
+    left = [
+        {(item.cluster, item.question) if item.repeat else item.id for item in record.items if id(item) not in taken}
+        for record in (a, b)
+    ]
+    return len(left[0] | left[1])
+
+
+def _scored(matches: Sequence[Match], metric: str, side: int) -> tuple[list[float], float]:
+    """One run's score for each cluster, and the share of its rows that have one."""
+    values = [(item.cluster, value_of(item, metric)) for rows in matches for item in rows[side]]
+    return list(cluster_means(values).values()), sum(value is not None for _, value in values) / max(1, len(values))
+
+
+def _flattered(matches: Sequence[Match], metric: str) -> str:
+    """Words for a mean that improved as rows went unscored, if the pairs bear out less than half of the gain."""
+    (a, share_a), (b, share_b) = (_scored(matches, metric, side) for side in (0, 1))
+    if not (a and b and share_b < share_a):
+        return ""
+    first, second = paired_scores(matches, metric)
+    paired = fmean(second.values()) - fmean(first.values()) if first else 0
+    gain = (fmean(b) - fmean(a)) * direction(metric)
+    if gain < VISIBLE or paired * direction(metric) >= gain / 2:
+        return ""
+    return f"{metric} went from {fmean(a):.2f} on {share_a:.0%} of the rows to {fmean(b):.2f} on {share_b:.0%}"
+
+
+def _in_one_run(matches: Sequence[Match], metric: str) -> bool:
+    return not paired_scores(matches, metric)[0] and any(_scored(matches, metric, side)[0] for side in (0, 1))
+
+
+def _by_rule(item: Item) -> bool:
+    return item.annotation is None or item.annotation.by == "rule"

@@ -1,0 +1,75 @@
+"""What was changed between two runs: settings, prompts, models and data."""
+
+from typing import Any, NamedTuple
+
+from rag.config import DEFAULTS, flatten
+from rag.records.schema import Record
+
+# These decide what is done with a run, and not what is in it.
+IGNORED = ("gates", "risks", "report", "sweep")
+MODEL_KEYS = ("model", "model_name", "embedder", "reranker", "reader")
+KINDS = ("corpus", "prompt", "model", "judge", "test set", "settings")
+
+
+class Change(NamedTuple):
+    """`kind` is one of `KINDS`. A value that a record does not hold is None."""
+
+    kind: str
+    setting: str
+    a: Any
+    b: Any
+
+
+def judge_of(record: Record) -> str:
+    name, model = record.provenance.judge, _settings(record).get("judge.model")
+    return f"{name}, {model}" if name and model and str(model) not in name else name
+
+
+def changes(a: Record, b: Record) -> list[Change]:
+    """In the order of `KINDS`. A setting that is at its default in one record and unknown to the other is no change."""
+    first, second = _settings(a), _settings(b)
+    found = [
+        Change(_kind(key), key, first.get(key), second.get(key))
+        for key in first | second
+        if _differ(first.get(key, DEFAULTS.get(key)), second.get(key, DEFAULTS.get(key)))
+    ]
+    one, other = a.provenance, b.provenance
+    if one.corpus_hash != other.corpus_hash or set(one.indexed) != set(other.indexed):
+        found.append(Change("corpus", "corpus", _corpus(a), _corpus(b)))
+    if one.test_set_hash != other.test_set_hash:
+        sets = (f"{side.test_set} {side.test_set_hash[:8]}".strip() or None for side in (one, other))
+        found.append(Change("test set", "test set", *sets))
+    if judge_of(a) != judge_of(b):
+        found.append(Change("judge", "judge", judge_of(a) or None, judge_of(b) or None))
+    if one.prompt_hash != other.prompt_hash and not any(change.kind == "prompt" for change in found):
+        found.append(Change("prompt", "prompt hash", one.prompt_hash[:8] or None, other.prompt_hash[:8] or None))
+    found += [
+        Change("model", f"revision of {name}", revision[:8], other.models[name][:8])
+        for name, revision in one.models.items()
+        if other.models.get(name, revision) != revision
+    ]
+    return sorted(found, key=lambda change: KINDS.index(change.kind))
+
+
+def _settings(record: Record) -> dict[str, Any]:
+    return flatten({section: table for section, table in record.config.items() if section not in IGNORED})
+
+
+def _differ(a: object, b: object) -> bool:
+    empty = (None, "", False, {}, [])
+    return a != b and not (a in empty and b in empty)
+
+
+def _kind(key: str) -> str:
+    section, last = key.partition(".")[0], key.rpartition(".")[2]
+    if section == "prompt":
+        return "prompt"
+    if last in MODEL_KEYS:
+        return "judge" if section == "judge" else "model"
+    return "settings"
+
+
+def _corpus(record: Record) -> str | None:
+    origin = record.provenance
+    name = f"{origin.corpus} {origin.corpus_hash[:8]}".strip()
+    return f"{name}, {len(origin.indexed)} indexed" if name else None
