@@ -56,3 +56,6 @@ class Prompt(Section):
 
 class Store(Section):
     kind: Literal["chroma", "chroma-server", "memory"] = "chroma"
+    url: str = Field("http://localhost:8000", pattern=r"^https?://[^@?\s]+$")
+    api_key_env: str = Field("CHROMA_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
+    keep: int = Field(24, ge=1)

@@ -1,25 +1,38 @@
 """Load a folder of files as a corpus."""
 
 import logging
-import re
+import os
 from collections import Counter
 from pathlib import Path
 
 from rag.corpus.cleaning import clean
 from rag.corpus.documents import Corpus, Document
+from rag.corpus.formats import READERS, extract
 from rag.corpus.manifest import Entry, checksum, date_in, read_manifest
-from rag.corpus.reading import read_text
 from rag.errors import InputError
 
 log = logging.getLogger("rag")
 
-SUFFIXES = (".txt", ".md")
-MAX_DOCUMENT_MEGABYTES = 10
-CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
+SUFFIXES = tuple(READERS)
+OTHER_DOCUMENTS = (
+    ".doc",
+    ".odt",
+    ".rtf",
+    ".pages",
+    ".epub",
+    ".ppt",
+    ".pptx",
+    ".mht",
+    ".mhtml",
+    ".rst",
+    ".tif",
+    ".tiff",
+)
+MAX_FILES = 20_000
 
 
 def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool = True) -> Corpus:
-    """Read and clean every .txt and .md file under `folder`.
+    """Read and clean every text, Markdown, PDF, HTML and docx file under `folder`.
 
     `manifest` is the study's. A corpus that holds any file listed there is never redistributed.
     """
@@ -46,22 +59,33 @@ def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool =
             ", ".join(differing),
         )
     if not documents:
-        raise InputError(f"{folder}: there is no readable {' or '.join(SUFFIXES)} file in this folder.")
+        raise InputError(f"{folder}: there is no readable .txt, .md, .pdf, .html or .docx file in this folder.")
+    first_with: dict[str, str] = {}
+    for name, document in documents.items():
+        if (first := first_with.setdefault(document.text, name)) != name:
+            log.warning("%s has the same text as %s, so the two will compete for places. Remove one.", name, first)
     return Corpus("cbi" if all(listed) else folder.resolve().name, folder, documents, redistribute and not any(listed))
 
 
 def _files(folder: Path) -> dict[str, Path]:
     """Files by document name: the file's name, or its path within the folder where two files share a name."""
-    paths = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    ]
+    paths = []
+    for parent, folders, files in os.walk(folder, onerror=_unreadable):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(parent, name) for name in sorted(files) if not name.startswith((".", "~$"))):
+            if path.suffix.lower() in SUFFIXES:
+                paths.append(path)
+            elif path.suffix.lower() in OTHER_DOCUMENTS:
+                log.warning("%s: this format is not read. Save it as PDF, docx or text. It is skipped.", path)
+        if len(paths) > MAX_FILES:
+            raise InputError(f"{folder}: there are more documents than the limit of {MAX_FILES:,}.")
     counts = Counter(path.name for path in paths)
     named = {path.name if counts[path.name] == 1 else path.relative_to(folder).as_posix(): path for path in paths}
     return dict(sorted(named.items()))
+
+
+def _unreadable(error: OSError) -> None:
+    log.warning("%s: the folder cannot be read (%s). It is skipped.", error.filename, error.strerror)
 
 
 def _local_entries(folder: Path) -> dict[str, Entry]:
@@ -82,10 +106,6 @@ def _local_entries(folder: Path) -> dict[str, Entry]:
 
 
 def _read_document(path: Path) -> str:
-    raw = read_text(path, MAX_DOCUMENT_MEGABYTES)
-    # A few control characters are no sign of a binary file: PDF readers leave NULs for ligatures.
-    if raw.startswith("%PDF-") or len(CONTROL_CHARACTER.findall(raw)) > max(3, 0.05 * len(raw)):
-        raise InputError(f"{path}: the file is not text.")
-    if not (text := clean(raw)):
+    if not (text := clean(extract(path))):
         raise InputError(f"{path}: the file is empty.")
     return text

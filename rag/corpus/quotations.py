@@ -12,6 +12,7 @@ SIGNIFICANT = re.compile(r"[^\W_]|(?<=\d)\.(?=\d)|(?<![^\s(])[-−](?=\d)")
 ENDINGS_TRIED = 5
 
 
+@lru_cache(maxsize=1024)
 def locate(passage: str, text: str) -> tuple[int, int] | None:
     """The span in `text` of a full quotation, or of an elided one: `first words … last words`.
 

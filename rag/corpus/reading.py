@@ -15,20 +15,23 @@ BYTE_ORDER_MARKS = {
 }
 
 
-def read_text(path: Path, max_megabytes: int = MAX_MEGABYTES) -> str:
-    """The text of a UTF-8, UTF-16, UTF-32 or Windows-1252 file, with no byte order mark and with Unix line ends."""
+def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
     try:
         if path.stat().st_size > max_megabytes * 1_000_000:
             raise InputError(f"{path}: the file is larger than the limit of {max_megabytes} MB. Split it.")
         if path.is_dir():
             raise InputError(f"{path}: this is a folder, not a file.")
-        data = path.read_bytes()
+        return path.read_bytes()
     except FileNotFoundError:
         raise InputError(f"{path}: there is no such file.") from None
     except OSError as error:
         raise InputError(f"{path}: the file cannot be read ({error.strerror}).") from None
+
+
+def read_text(path: Path, max_megabytes: int = MAX_MEGABYTES) -> str:
+    """The text of a UTF-8, UTF-16, UTF-32 or Windows-1252 file, with no byte order mark and with Unix line ends."""
     try:
-        text = _decode(data)
+        text = _decode(read_bytes(path, max_megabytes))
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not text, or is cut short. Save it as UTF-8.") from None
     return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))

@@ -1,5 +1,6 @@
 """Models that read and don't write: embedders, cross-encoders and an extractive reader."""
 
+import json
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -25,13 +26,29 @@ def embed(name: str, texts: Sequence[str], cache: CallCache, query: bool = False
     def compute(batch: list[str]) -> list[list[float]]:
         tokenizer, model = hub.load(name, "AutoModel")
         inputs = _inputs(tokenizer, batch)
-        if progress and inputs["input_ids"].shape[1] >= MAX_TOKENS:
-            logging.getLogger("rag").warning("%s reads only the first %d tokens of a chunk.", name, MAX_TOKENS)
         summed = (model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(1)
         return (summed / summed.norm(dim=1, keepdim=True)).double().numpy().round(6).tolist()
 
     prefix = ("query: " if query else "passage: ") if "e5-" in name else ""  # E5 models were trained with these
     return np.array(cache.map(hub.identity(name), [prefix + text for text in texts], compute, BATCH, progress))
+
+
+def warn_if_cut(name: str, chunks: Sequence[str]) -> None:
+    """Say how many chunks are longer than the embedder reads. This loads only its tokenizer."""
+    from tokenizers import Tokenizer
+
+    words, settings = (hub.fetch(name) / f"tokenizer{part}.json" for part in ("", "_config"))
+    if not (words.is_file() and settings.is_file()):
+        return
+    limit = min(json.loads(settings.read_text(encoding="utf-8")).get("model_max_length") or MAX_TOKENS, MAX_TOKENS)
+    tokenizer = Tokenizer.from_file(str(words))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    if cut := sum(len(tokenizer.encode(chunk)) > limit for chunk in chunks if len(chunk) > limit):
+        advice = "so their ends can't be found by meaning. Lower chunking.size."
+        logging.getLogger("rag").warning(
+            "%d of %d chunks are longer than the %d tokens that %s reads, %s", cut, len(chunks), limit, name, advice
+        )
 
 
 def relevance(name: str, pairs: Sequence[Pair], cache: CallCache) -> list[float]:

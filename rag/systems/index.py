@@ -1,44 +1,26 @@
-"""Split a corpus into chunks and keep their vectors in Chroma."""
+"""Split a corpus into chunks, and index them once for all the retrievers that share a chunking."""
 
 import hashlib
 import json
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-import chromadb
-from filelock import FileLock
-from llama_index.core import VectorStoreIndex
-from llama_index.core.embeddings import BaseEmbedding
 from llama_index.core.node_parser import SentenceSplitter
 from llama_index.core.schema import TextNode
-from llama_index.vector_stores.chroma import ChromaVectorStore
+from llama_index.retrievers.bm25 import BM25Retriever
 
 from rag.config import Chunking
+from rag.config.pipeline import Store
 from rag.corpus import Corpus, Document
 from rag.corpus.sentences import sentence_spans
-from rag.models import hub
-from rag.models.cache import CallCache
-from rag.models.encoders import embed
+from rag.models.embedders import Embedder, LocalEmbedder
+from rag.models.encoders import warn_if_cut
 from rag.records.schema import Chunk
+from rag.systems.vectors import VectorIndex
 
-# Chroma's index is approximate, and differs from build to build. A search this wide is exhaustive for a study's corpus.
-HNSW: Any = {"hnsw": {"space": "cosine", "ef_search": 4000, "ef_construction": 200, "num_threads": 1}}
-CHROMA_BATCH = 5000
 # An overlong sentence is cut at its punctuation. llama-index's own pattern would cut 1.5 and 1,200 in two.
 CLAUSE = r"(?:[^,.;。？！]|[,.](?=\d))+[,.;。？！]?|[,.;。？！]"
-
-
-class CachedEmbedding(BaseEmbedding):
-    cache: Any
-
-    def _get_query_embedding(self, query: str) -> list[float]:
-        return embed(self.model_name, [query], self.cache, query=True)[0].tolist()
-
-    async def _aget_query_embedding(self, query: str) -> list[float]:
-        return self._get_query_embedding(query)
-
-    def _get_text_embedding(self, text: str) -> list[float]:
-        return embed(self.model_name, [text], self.cache)[0].tolist()
 
 
 def header(document: Document) -> str:
@@ -66,33 +48,43 @@ def split(document: Document, chunking: Chunking) -> list[Chunk]:
     return chunks
 
 
-def split_corpus(corpus: Corpus, chunking: Chunking) -> dict[str, Chunk]:
-    """Every chunk, by its id."""
-    chunks = (chunk for document in corpus.documents.values() for chunk in split(document, chunking))
-    return {f"{chunk.document}#{chunk.index:05}": chunk for chunk in chunks}
+class Index:
+    """Every chunk by its id, and the ways to search them, each built when it is first needed."""
+
+    def __init__(self, documents: tuple[Document, ...], chunking: Chunking) -> None:
+        chunks = (chunk for document in documents for chunk in split(document, chunking))
+        self.chunks = {f"{chunk.document}#{chunk.index:05}": chunk for chunk in chunks}
+        self.nodes = {
+            name: TextNode(
+                id_=name, text=chunk.headed, metadata={"file": chunk.document}, excluded_embed_metadata_keys=["file"]
+            )
+            for name, chunk in self.chunks.items()
+        }
+        self._vectors: dict[tuple[str, str, Path], VectorIndex] = {}
+
+    @cached_property
+    def keywords(self) -> Any:
+        """The bm25s index."""
+        retriever = BM25Retriever(list(self.nodes.values()), similarity_top_k=1)
+        retriever.bm25.corpus = retriever.corpus
+        return retriever.bm25
+
+    def vectors(self, embedder: Embedder, store: Store, folder: Path) -> VectorIndex:
+        """Named for the chunks and the embedder, so it is never stale and never holds a chunk twice."""
+        texts = {name: node.text for name, node in self.nodes.items()}
+        name = hashlib.sha256(json.dumps([embedder.identity(), texts], sort_keys=True).encode()).hexdigest()[:32]
+        key = name, store.model_dump_json(), folder
+        if key not in self._vectors:
+            if isinstance(embedder, LocalEmbedder):
+                warn_if_cut(embedder.name, list(texts.values()))
+            self._vectors[key] = VectorIndex(name, list(self.nodes.values()), embedder, store, folder)
+        return self._vectors[key]
 
 
-def nodes(chunks: dict[str, Chunk]) -> list[TextNode]:
-    return [
-        TextNode(id_=name, text=chunk.headed, metadata={"file": chunk.document}, excluded_embed_metadata_keys=["file"])
-        for name, chunk in chunks.items()
-    ]
+def shared_index(corpus: Corpus, chunking: Chunking) -> Index:
+    return _index(tuple(corpus.documents.values()), chunking.model_dump_json())
 
 
-def vector_index(chunks: dict[str, Chunk], embedder: str, cache: CallCache, folder: Path) -> VectorStoreIndex:
-    """The collection is named for its content and its embedder, so it is never stale and never holds a chunk twice."""
-    texts = {name: chunk.headed for name, chunk in chunks.items()}
-    name = hashlib.sha256(json.dumps([hub.identity(embedder), texts]).encode()).hexdigest()[:32]
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        client = chromadb.PersistentClient(str(folder), chromadb.Settings(anonymized_telemetry=False))
-        collection = client.get_or_create_collection(name, configuration=HNSW, embedding_function=None)
-        store = ChromaVectorStore(chroma_collection=collection)
-        stored = set(collection.get(include=[])["ids"])
-        missing = [node for node in nodes(chunks) if node.node_id not in stored]
-        vectors = embed(embedder, [node.text for node in missing], cache, progress="Indexing")
-        for node, vector in zip(missing, vectors, strict=True):
-            node.embedding = vector.tolist()
-        for start in range(0, len(missing), CHROMA_BATCH):
-            store.add(missing[start : start + CHROMA_BATCH])
-    return VectorStoreIndex.from_vector_store(store, embed_model=CachedEmbedding(model_name=embedder, cache=cache))
+@lru_cache(maxsize=8)
+def _index(documents: tuple[Document, ...], chunking: str) -> Index:
+    return Index(documents, Chunking.model_validate_json(chunking))

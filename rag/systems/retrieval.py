@@ -2,56 +2,50 @@
 
 import itertools
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
-
-from llama_index.core.llms import MockLLM
-from llama_index.core.retrievers import BaseRetriever, QueryFusionRetriever
-from llama_index.core.schema import NodeWithScore, QueryBundle
-from llama_index.core.vector_stores import FilterOperator, MetadataFilter, MetadataFilters
-from llama_index.retrievers.bm25 import BM25Retriever
 
 from rag.config import Settings
 from rag.corpus import Corpus
 from rag.corpus.sentences import sentence_spans
 from rag.models.cache import CallCache
+from rag.models.embedders import make_embedder
 from rag.models.encoders import relevance
 from rag.records.schema import Chunk
-from rag.systems import index
+from rag.systems import search
+from rag.systems.index import shared_index
 from rag.systems.routing import Router
-
-
-class _Ordered(BaseRetriever):
-    """Breaks ties by id, so that no ranking depends on the order of insertion."""
-
-    def __init__(self, inner: BaseRetriever) -> None:
-        super().__init__()
-        self.inner = inner
-
-    def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        hits = [hit for hit in self.inner.retrieve(query_bundle) if hit.score]
-        return sorted(hits, key=lambda hit: (-round(hit.score, 5), hit.node_id))
+from rag.systems.timing import TimedCache
 
 
 class Retriever:
+    """Cheap to make a second time: those of one process share their chunks, indexes and searches."""
+
     def __init__(self, corpus: Corpus, settings: Settings, cache: CallCache, folder: Path) -> None:
         self.corpus, self.settings, self.cache = corpus, settings.retrieval, cache
-        self.chunks = index.split_corpus(corpus, settings.chunking)
+        self.index = shared_index(corpus, settings.chunking)
+        self.chunks = self.index.chunks
         self.router = Router(corpus) if self.settings.route else None
-        self.vectors: Any = None
-        self.keywords: Any = None
+        self.vectors = None
         if self.chunks and self.settings.mode != "bm25":
-            self.vectors = index.vector_index(self.chunks, self.settings.embedder, cache, folder)
-        if self.chunks and self.settings.mode != "dense":
-            self.keywords = BM25Retriever(index.nodes(self.chunks), similarity_top_k=1)
-            self.keywords.bm25.corpus = self.keywords.corpus
+            self.embedder = make_embedder(settings, cache)
+            self.vectors = self.index.vectors(self.embedder, settings.store, folder)
 
     def retrieve(self, question: str) -> list[Chunk]:
         """At most `top_k` chunks. The documents that the question names take turns, and the whole corpus comes last."""
+        return self._retrieve(question, TimedCache(self.cache))
+
+    def timed(self, question: str) -> tuple[list[Chunk], float]:
+        """The chunks, and the seconds that their searches and model calls took when they were really made."""
+        calls = TimedCache(self.cache)
+        return self._retrieve(question, calls), calls.seconds
+
+    def _retrieve(self, question: str, calls: TimedCache) -> list[Chunk]:
         if not self.chunks:
             return []
         routes = self.router.routes(question) if self.router else []
-        queues = [iter(self._ranked(question, documents, len(routes) + 1)) for documents in [*routes, None]]
+        queues = [iter(self._ranked(question, documents, len(routes) + 1, calls)) for documents in [*routes, None]]
         named = list(range(len(routes)))
         top_k = self.settings.top_k
         # One named document may be a false lead ("the turmoil of April 2025"), so the last place stays open to all.
@@ -63,29 +57,25 @@ class Retriever:
                 chosen.append(self._widened(hit, chosen))
         return chosen
 
-    def _ranked(self, question: str, documents: list[str] | None, shares: int) -> list[Chunk]:
+    def _ranked(self, question: str, documents: list[str] | None, shares: int, calls: Any) -> list[Chunk]:
         settings = self.settings
         count = min(max(settings.candidates // shares, settings.top_k * 2), len(self.chunks))
-        filters = None
         if documents and self.router:
             question = self.router.subject(question, documents)
-            filters = MetadataFilters(filters=[MetadataFilter(key="file", value=documents, operator=FilterOperator.IN)])
-        depth = min(count * 2, len(self.chunks))
-        retrievers = []
+        scope = min(count * 2, len(self.chunks)), tuple(documents or ())
+        searches = []
         if self.vectors:
-            retrievers.append(_Ordered(self.vectors.as_retriever(similarity_top_k=depth, filters=filters)))
-        if self.keywords:
-            keywords = BM25Retriever(existing_bm25=self.keywords.bm25, similarity_top_k=depth, filters=filters)
-            retrievers.append(_Ordered(keywords))
-        retriever = retrievers[0]
-        if len(retrievers) > 1:
-            options = {"mode": "reciprocal_rerank", "similarity_top_k": count, "num_queries": 1, "use_async": False}
-            retriever = QueryFusionRetriever(retrievers, llm=MockLLM(), **options)
-        hits = retriever.retrieve(question)[:count]
-        chunks, scores = [self.chunks[hit.node_id] for hit in hits], [hit.score for hit in hits]
+            setup = self.embedder.identity() | {"task": "query"}
+            (vector,) = calls.map(setup, [question], lambda texts: self.embedder.embed(texts, query=True).tolist(), 1)
+            searches.append(search.by_meaning(self.vectors, tuple(vector), *scope))
+        if settings.mode != "dense":
+            searches.append(search.by_keyword(self.index, question, *scope))
+        calls.seconds += sum(found.seconds for found in searches)
+        hits = (search.fused(self.index, searches, count) if len(searches) > 1 else searches[0].hits)[:count]
+        chunks, scores = [self.chunks[name] for name, _ in hits], [score for _, score in hits]
         if settings.reranker:
             pairs = [(question, chunk.text if documents else chunk.headed) for chunk in chunks]
-            scores = relevance(settings.reranker, pairs, self.cache)
+            scores = relevance(settings.reranker, pairs, calls)
         ranked = sorted(zip(scores, chunks, strict=True), key=lambda pair: -pair[0])
         return [chunk.model_copy(update={"score": round(score, 4)}) for score, chunk in ranked]
 
@@ -98,7 +88,7 @@ class Retriever:
         floor = max((end for start, end in taken if start <= hit.start), default=0)
         ceiling = min((start for start, _ in taken if start > hit.start), default=len(text))
         start, end = max(hit.start, floor), min(hit.end, ceiling)
-        spans = sentence_spans(text)
+        spans = _sentences_of(text)
         before = [first for first, _ in reversed(spans) if floor <= first < start]
         after = [last for _, last in spans if end < last <= ceiling and text[end:last].strip()]
         for last, first in itertools.zip_longest(after[: self.settings.window], before[: self.settings.window]):
@@ -109,6 +99,9 @@ class Retriever:
         body = re.search(r"\S.*\S|\S", text[start:end], re.DOTALL)
         assert body  # a hit that other chunks cover whole is never chosen
         return hit.model_copy(update={"start": start + body.start(), "end": start + body.end(), "text": body[0]})
+
+
+_sentences_of = lru_cache(maxsize=256)(sentence_spans)
 
 
 def _seen(hit: Chunk, chosen: list[Chunk]) -> bool:

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 
 from rag.corpus import Corpus
 
@@ -29,6 +30,11 @@ def _terms(text: str) -> list[str]:
     return words + [" ".join(pair) for pair in itertools.pairwise(words)]
 
 
+@lru_cache(maxsize=256)
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(_terms(text))
+
+
 class Router:
     def __init__(self, corpus: Corpus) -> None:
         self.dates = {name: document.date for name, document in corpus.documents.items() if document.date}
@@ -38,7 +44,7 @@ class Router:
         }
         count = len(corpus.documents)
         openings = Counter(term for terms in self.occasions.values() for term in terms)
-        bodies = Counter(term for document in corpus.documents.values() for term in set(_terms(document.text)))
+        bodies = Counter(term for document in corpus.documents.values() for term in _vocabulary(document.text))
         self.weights = {term: math.log(count / n) for term, n in openings.items()}
         self.everyday = {term for term, n in bodies.items() if n > count * 0.8} | {"governor"}
 

@@ -1,0 +1,115 @@
+"""The text of a file in each format that a corpus may hold. A file that has none raises an InputError."""
+
+import io
+import logging
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+from rag.corpus.markup import HTML, WORD, flow
+from rag.corpus.reading import read_bytes, read_text
+from rag.errors import InputError
+
+MAX_TEXT_MEGABYTES = 10
+MAX_FILE_MEGABYTES = 100
+MAX_PAGES = 2000
+CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
+DECLARED_ENCODING = re.compile(rb"<meta[^>]+charset=[\"']?(?!utf|iso-8859-1\b|us-ascii|windows-1252)([\w-]+)", re.I)
+OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
+
+
+def _plain(path: Path) -> str:
+    text = read_text(path, MAX_TEXT_MEGABYTES)
+    if text.startswith("%PDF-") or _is_binary(text):
+        raise InputError(f"{path}: the file is not text.")
+    return text
+
+
+def _is_binary(text: str) -> bool:
+    """A few control characters are no sign of it: PDF readers leave NULs for ligatures."""
+    return len(CONTROL_CHARACTER.findall(text)) > max(3, 0.05 * len(text))
+
+
+def _html(path: Path) -> str:
+    from lxml import etree
+
+    data = read_bytes(path, MAX_TEXT_MEGABYTES)
+    declared = DECLARED_ENCODING.search(data[:4096])
+    try:
+        text = data.decode(declared[1].decode()) if declared else _plain(path)
+    except (LookupError, UnicodeError):
+        text = _plain(path)
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    root = etree.fromstring(CONTROL_CHARACTER.sub("", text).encode() or b" ", parser)
+    if any(error.level_name == "FATAL" and "depth" in error.message for error in parser.error_log):
+        raise InputError(f"{path}: the page is nested more deeply than the limit of 2,048 elements.")
+    if root is None:
+        return ""
+    main = root.findall(".//main")
+    return (flow(main[0], HTML) if len(main) == 1 else "") or flow(root, HTML)
+
+
+def _docx(path: Path) -> str:
+    import docx
+    from docx.oxml import parse_xml
+
+    data = read_bytes(path, MAX_FILE_MEGABYTES)
+    if data.startswith(OLD_OFFICE_FILE):
+        raise InputError(f"{path}: the file is encrypted, or is an old .doc. Save it as .docx with no password.")
+    parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    if sum(part.file_size for part in parts) > MAX_FILE_MEGABYTES * 1_000_000:
+        raise InputError(f"{path}: unpacked, the file is larger than the limit of {MAX_FILE_MEGABYTES} MB.")
+    document = docx.Document(io.BytesIO(data))
+    links = document.part.rels.values()
+    notes = [parse_xml(link.target_part.blob) for link in links if link.reltype.endswith(("footnotes", "endnotes"))]
+    text = "\n\n".join(flow(tree, WORD) for tree in [document.element.body, *notes])
+    if not text.strip() and any(link.reltype.endswith("image") for link in links):
+        raise InputError(f"{path}: the file holds only pictures, as a scan does. Put it through OCR first.")
+    return text
+
+
+def _pdf(path: Path) -> str:
+    from pypdf import PdfReader
+
+    reader = PdfReader(io.BytesIO(read_bytes(path, MAX_FILE_MEGABYTES)))
+    if reader.is_encrypted and not reader.decrypt(""):  # one that only forbids editing opens with no password
+        raise InputError(f"{path}: the file is encrypted. Save a copy with no password.")
+    if len(reader.pages) > MAX_PAGES:
+        raise InputError(f"{path}: the file has more than the limit of {MAX_PAGES:,} pages. Split it.")
+    pages = [page.extract_text() for page in reader.pages]
+    text = "\n\n".join(pages)
+    if not re.search(r"[^\W\d_]{2}", text):
+        raise InputError(f"{path}: the PDF has no text: it is scanned or blank. Put a scan through OCR first.")
+    # A font with no character map yields control characters, or the names of its glyphs.
+    if _is_binary(text) or len(re.findall(r"/[a-zA-Z]{0,3}\d+", text)) > len(text) / 12:
+        raise InputError(f"{path}: the PDF's fonts do not say which letters they draw. Put it through OCR first.")
+    if scans := [str(n + 1) for n, page in enumerate(pages) if not page.strip() and len(reader.pages[n].images)]:
+        logging.getLogger("rag").warning("%s: scanned pages are left out: %s.", path, ", ".join(scans))
+    return text
+
+
+READERS: dict[str, Callable[[Path], str]] = {
+    **dict.fromkeys((".txt", ".md", ".markdown"), _plain),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
+    ".pdf": _pdf,
+    ".docx": _docx,
+}
+
+
+def extract(path: Path) -> str:
+    """The file's text, not yet cleaned."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: this is not an ordinary file.")
+    if path.is_file() and not path.stat().st_size:
+        return ""
+    try:
+        text = READERS[path.suffix.lower()](path)
+    except (InputError, ImportError):
+        raise
+    except Exception as error:  # the parsers meet a damaged file with errors of many kinds
+        cause = " ".join(str(error).split())[:80] or type(error).__name__
+        raise InputError(f"{path}: the file is broken, or is not {path.suffix.lower()} ({cause}).") from None
+    if len(text) > MAX_TEXT_MEGABYTES * 1_000_000:
+        raise InputError(f"{path}: its text is larger than the limit of {MAX_TEXT_MEGABYTES} MB. Split it.")
+    return re.sub("[\ud800-\udfff]", "", text)  # halves of characters, which a PDF's font can yield
