@@ -2,20 +2,25 @@
 
 import logging
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
-from rag.config import Settings, find_study_file, parse_settings
+from rag.config import PHASES, Settings, find_study_file, parse_settings
 from rag.corpus import Corpus, read_text
 from rag.errors import InputError
 from rag.experiments.workspace import Workspace
 from rag.records.files import dated, read_json, validated, write_json
 from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import NotARun, load_record
-from rag.records.schema import METRICS, Record
+from rag.records.schema import METRICS, Record, known_metrics
 from rag.records.tuning import Tuning
 from rag.records.validation import Validation
 from rag.run import Run
+
+if TYPE_CHECKING:
+    from rag.views.repeats import Repeats
+    from rag.views.table import Table
 
 log = logging.getLogger("rag")
 
@@ -57,8 +62,10 @@ class Study:
 
     def evaluate(
         self,
-        phase: int,
+        phase: int | None = None,
         *,
+        system: Any = None,
+        repeats: int = 1,
         limit: int | None = None,
         output: Path | str | None = None,
         label: str = "",
@@ -66,29 +73,90 @@ class Study:
         metrics: Iterable[str] = METRICS,
         retrieval_only: bool = False,
         oracle: bool = False,
+        fresh: bool = False,
     ) -> Run:
-        """Run a phase and save it, by default as `results/phase_N_YYYYMMDD.json`. `replay` opens a record instead."""
+        """Ask, score and save a run, by default under a dated name in `results/`. `replay` opens a record instead.
+
+        `system` is a query engine or a function of the question; without it, the settings say what is asked.
+        An unfinished run is resumed, unless `fresh`.
+        """
         if replay:
             return self.open(replay)
         from rag.experiments.phases import run_phase
 
-        settings = self.settings(phase)
-        test_set = self.workspace.questions(settings.questions.test, self.corpus)
+        settings, test_set = self._asked(phase, system)
         if output is None and test_set.path.resolve().is_relative_to(self.root / "tests"):
             test_set.version(freeze=True)
-        record = run_phase(
-            self.workspace,
-            settings,
-            phase,
-            test_set,
-            earlier=[run.record for run in self.runs()],
-            limit=limit,
-            metrics=tuple(metrics),
-            retrieval_only=retrieval_only,
-            oracle=oracle,
+        if output and (self.root / output).is_dir():
+            raise InputError(f"{output}: this is a folder. Name a file to save the run in.")
+        saved: list[Run] = []
+
+        def save(record: Record) -> None:
+            record.label = label or ("cited passages" if oracle else "")
+            saved.append(self._save(record, output, _stem(record, "pipeline")))
+
+        try:
+            run_phase(
+                self.workspace,
+                settings,
+                phase,
+                test_set,
+                earlier=[run.record for run in self.runs()],
+                limit=limit,
+                metrics=known_metrics(metrics),
+                retrieval_only=retrieval_only,
+                oracle=oracle,
+                system=system,
+                repeats=repeats,
+                fresh=fresh,
+                name=f"{label}\n{output or ''}",
+                save=save,
+            )
+        except KeyboardInterrupt:
+            log.warning("\nInterrupted. Every finished call is kept: run the same command again to resume.")
+            raise
+        if stopped := saved[0].record.stopped:
+            log.warning("%s Run it again with a higher budget to resume.", stopped)
+        return saved[0]
+
+    def estimate(
+        self,
+        phase: int | None = None,
+        *,
+        system: Any = None,
+        repeats: int = 1,
+        limit: int | None = None,
+        metrics: Iterable[str] = METRICS,
+        retrieval_only: bool = False,
+    ) -> "Table":
+        """The tokens, time and cost that `evaluate` would take with an empty cache. No model or system is called."""
+        from rag.experiments.estimating import estimate
+        from rag.views.costs import estimate_table
+
+        settings, test_set = self._asked(phase, system)
+        earlier = [run.record for run in self.runs()]
+        names = known_metrics(metrics)
+        found = estimate(
+            self.workspace, settings, phase, test_set, earlier, system, repeats, limit, names, retrieval_only
         )
-        record.label = label or ("cited passages" if oracle else "")
-        return self._save(record, output)
+        return estimate_table(found, settings.cost.budget)
+
+    def repeats(self, run: Run | None = None) -> "Repeats":
+        """What varies between the repeats of a run: by default the published one, or else the newest."""
+        from rag.views.repeats import Repeats
+
+        found = [run] if run else chain(self.published(), reversed(self.runs()))
+        if run := next((run for run in found if run.record.repeats > 1), None):
+            return Repeats(run)
+        raise InputError("That takes a run with repeats. Make one with: rag evaluate --phase 2 --repeats 4")
+
+    def _asked(self, phase: int | None, system: Any) -> tuple[Settings, QuestionSet]:
+        if phase is not None and (not isinstance(phase, int) or phase not in PHASES):
+            raise InputError("The phases are 0, 1, 2 and 3. A system of your own is given as system=….")
+        settings = self.settings(phase)
+        if system is not None or settings.system.kind != "pipeline":
+            return settings, load_questions(self.root / settings.questions.test)
+        return settings, self.workspace.questions(settings.questions.test, self.corpus)
 
     def tune(self, replay: Path | str | None = None) -> Tuning:
         """Measure each step from phase 2's retrieval to phase 3's on the tuning set, and save the table."""
@@ -104,7 +172,7 @@ class Study:
         """Score a saved record again, or answers made elsewhere, with this study's judge."""
         from rag.experiments.rescoring import score_file
 
-        record = score_file(self.workspace, self.root / path, tuple(metrics))
+        record = score_file(self.workspace, self.root / path, known_metrics(metrics))
         return self._save(record, output)
 
     def validate(
@@ -126,9 +194,8 @@ class Study:
         log.info("Saved %s", write_json(validation.model_dump(mode="json"), path, replace=bool(output)))
         return validation
 
-    def _save(self, record: Record, output: Path | str | None) -> Run:
-        stem = "ceiling" if record.oracle else "scored" if record.phase is None else f"phase_{record.phase}"
-        path = self.workspace.save(record, stem, self.root / output if output else None)
+    def _save(self, record: Record, output: Path | str | None, stem: str = "") -> Run:
+        path = self.workspace.save(record, stem or _stem(record, "scored"), self.root / output if output else None)
         return Run(record, path, self.workspace.elider)
 
     def open(self, path: Path | str) -> Run:
@@ -137,27 +204,29 @@ class Study:
 
     def runs(self) -> list[Run]:
         """Every run in `results/` and `tests/results/`, oldest first. A damaged file is named and skipped."""
+        return sorted(self._opened(self.workspace.record_paths()), key=lambda run: run.record.created)
+
+    def _opened(self, paths: list[Path]) -> list[Run]:
         found = []
-        for path in self.workspace.record_paths():
+        for path in paths:
             try:
                 found.append(self.open(path))
             except NotARun:
                 continue
             except InputError as error:
                 log.warning("%s It is left out.", error)
-        return sorted(found, key=lambda run: run.record.created)
+        return found
 
     def published(self) -> list[Run]:
         """The runs listed under `[report] published`, in that order."""
         paths = [self.root / name for name in self.settings().report.published]
-        runs = {run.path: run for run in self.runs()}
         for path in paths:
             if not path.exists():
                 log.warning("%s lists %s as published, and there is no such file.", self._source, path.name)
-        return [runs[path] for path in paths if path in runs]
+        return self._opened([path for path in paths if path.exists()])
 
     def latest(self, phase: int) -> Run:
-        runs = [run for run in self.runs() if run.record.phase == phase and not run.record.oracle]
+        runs = [run for run in self.runs() if run.record.stands_for == phase]
         if not runs:
             raise InputError(f"There is no run of phase {phase} yet. Make one with: rag evaluate --phase {phase}")
         return runs[-1]
@@ -169,3 +238,11 @@ class Study:
     def validation(self) -> Validation | None:
         """The published measurement of a judge, or else the newest."""
         return self.workspace.saved(Validation, "judge")
+
+
+def _stem(record: Record, otherwise: str) -> str:
+    if record.repeats > 1:
+        return "repeats"
+    if record.provenance.system:
+        return "outside"
+    return "ceiling" if record.oracle else otherwise if record.phase is None else f"phase_{record.phase}"

@@ -110,3 +110,43 @@ def test_exit_statuses(here, capsys):
     assert rag("questions", "check", ROOT / "tests" / "test_questions.json") == 1
     assert rag("evaluate", "--phase", 2, "--metrics", "faithful") == 2
     assert "The nearest is faithfulness" in capsys.readouterr().err
+
+
+def test_a_query_engine_s_chunks_meet_the_citations_and_are_elided(here):
+    from llama_index.core import Document, get_response_synthesizer
+    from llama_index.core.llms import MockLLM
+    from llama_index.core.query_engine import RetrieverQueryEngine
+    from llama_index.retrievers.bm25 import BM25Retriever
+
+    study = Study.load(overrides=["corpus.redistribute=false"])
+    pages = [Document(text=d.text, metadata={"file_name": d.name}) for d in study.local_corpus.documents.values()]
+    retriever = BM25Retriever.from_defaults(nodes=pages, similarity_top_k=len(pages))
+    for streaming in (False, True):
+        writer = get_response_synthesizer(MockLLM(max_tokens=3), response_mode="generation", streaming=streaming)
+        run = study.evaluate(system=RetrieverQueryEngine(retriever, writer), limit=1, metrics=["source_hit"])
+        [item] = run.items
+        assert (item.answer.split(), item.scores) == (["text"] * 3, {"source_hit": 1})
+        assert item.chunks[0].start == 0 and item.chunks[0].text[200:400] not in run.path.read_text(encoding="utf-8")
+    assert study.open(run.path).items == run.items
+
+
+def test_an_outside_system_is_never_asked_the_sample_s_questions(here):
+    (here / "tests" / "test_questions.json").write_bytes((ROOT / "tests" / "test_questions.json").read_bytes())
+    run = Study.load().evaluate(system=lambda question: "Yes.", limit=1, metrics=["conciseness"])
+    assert (run.record.provenance.corpus, run.items[0].id, run.items[0].citations) == ("", "q001", [])
+
+
+def test_repeats_share_their_chunks_and_are_no_phase_s_latest_run(here, endpoint):
+    endpoint.reply = lambda body: f"Answer {len(endpoint.requests)}."
+    study = Study.load(overrides=[f"generator.base_url={endpoint.url}", "retrieval.mode=bm25", "cost.system_input=1e6"])
+    plain = study.evaluate(2, limit=1, metrics=["source_hit"])
+    first, again = (study.evaluate(2, limit=1, repeats=3, metrics=["source_hit"]) for _ in range(2))
+    assert [request["temperature"] for request in endpoint.requests] == [0, 0.7, 0.7, 0.7]
+    assert first.record.config["generator"]["temperature"] == 0.7
+    assert len({item.answer for item in first.items}) == 3
+    assert all(item.chunks == plain.items[0].chunks for item in first.items)
+    assert [(run.record.costs.system.cost, run.record.costs.system.paid.cost) for run in (first, again)] == [
+        (21, 21),
+        (21, 0),
+    ]
+    assert study.latest(2).path == plain.path

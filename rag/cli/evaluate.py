@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -7,27 +9,45 @@ from rag.cli.options import Config, CorpusFolder, Limit, Metrics, Overrides, cho
 
 
 def evaluate(
-    phase: Annotated[int, typer.Option(min=0, max=3, help="0 empty, 1 one document, 2 all, 3 all and tuned.")],
-    output: Annotated[Path | None, typer.Option(help="Default: results/phase_N_YYYYMMDD.json.")] = None,
+    phase: Annotated[
+        int | None, typer.Option(min=0, max=3, help="0 empty, 1 one document, 2 all, 3 all and tuned.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="Default: a dated file in results/.")] = None,
     corpus: CorpusFolder = None,
     questions: Annotated[Path | None, typer.Option(help="A test set.")] = None,
     limit: Limit = None,
     retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Retrieve and score that alone.")] = False,
     oracle: Annotated[bool, typer.Option("--oracle", help="Hand the generator the cited passages.")] = False,
+    repeats: Annotated[int, typer.Option(min=1, help="Sample each question this many times.")] = 1,
+    budget: Annotated[float | None, typer.Option(help="Stop before spending more, at the prices in [cost].")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate tokens, time and cost. Ask nothing.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Start over, and don't resume an unfinished run.")] = False,
     label: Annotated[str, typer.Option(help="A name for the run on the site.")] = "",
     metrics: Metrics = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Run one phase and save its record."""
-    study = open_study(config, overrides, corpus=corpus, questions=questions)
-    run = study.evaluate(
-        phase,
-        limit=limit,
-        output=output and output.resolve(),
-        label=label,
-        metrics=chosen_metrics(metrics),
-        retrieval_only=retrieval_only,
-        oracle=oracle,
-    )
+    """Run a phase, or the system that the settings name, and save its record."""
+    if budget is not None and not budget > 0:
+        raise typer.BadParameter("give an amount above 0.", param_hint="--budget")
+    changes = [*(overrides or []), *([f"cost.budget={budget}"] if budget else [])]
+    study = open_study(config, changes, corpus=corpus, questions=questions)
+    names = chosen_metrics(metrics)
+    if dry_run:
+        print(study.estimate(phase, repeats=repeats, limit=limit, metrics=names, retrieval_only=retrieval_only))
+        return
+    with redirect_stdout(sys.stderr):  # what a user's function prints is not the command's data
+        run = study.evaluate(
+            phase,
+            repeats=repeats,
+            limit=limit,
+            output=output and output.resolve(),
+            label=label,
+            metrics=names,
+            retrieval_only=retrieval_only,
+            oracle=oracle,
+            fresh=fresh,
+        )
+        if repeats > 1:
+            print(study.repeats(run))
     finish(run)

@@ -1,6 +1,5 @@
 """What several commands share."""
 
-import difflib
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from rag.config import find_study_file
 from rag.errors import InputError
-from rag.records.schema import METRICS
+from rag.records.schema import known_metrics
 from rag.run import Run
 from rag.study import Study
 
@@ -35,12 +34,7 @@ def open_run(path: Path, config: Path | None = None) -> Run:
 
 
 def chosen_metrics(names: str | None) -> tuple[str, ...]:
-    chosen = tuple(name.strip() for name in (names or "").split(",") if name.strip()) or METRICS
-    for name in chosen:
-        if name not in METRICS:
-            nearest = difflib.get_close_matches(name, METRICS, n=1, cutoff=0)[0]
-            raise InputError(f"--metrics: there is no metric {name}. The nearest is {nearest}.")
-    return chosen
+    return known_metrics(names or "", "--metrics")
 
 
 def finish(run: Run) -> None:

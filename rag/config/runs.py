@@ -9,8 +9,17 @@ from rag.config.section import Section
 
 class SystemSettings(Section):
     kind: Literal["pipeline", "python", "http", "langflow"] = "pipeline"
+    function: str = ""
     concurrency: int = Field(4, ge=1, le=256)
+    timeout: float = Field(120, ge=0, le=86_400)
 
 
 class Cost(Section):
+    """Token prices are for a million."""
+
     budget: float = Field(0, ge=0)
+    system_input: float = Field(0, ge=0)
+    system_output: float = Field(0, ge=0)
+    system_question: float = Field(0, ge=0)
+    judge_input: float = Field(0, ge=0)
+    judge_output: float = Field(0, ge=0)

@@ -1,41 +1,40 @@
-"""Run one phase: ask, score, annotate."""
+"""The one runner, for any system: ask, score, annotate."""
 
-from rag.config import PHASES, Settings
+import json
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from rag.config import Settings, flatten
 from rag.corpus import Corpus
+from rag.corpus.manifest import checksum
 from rag.errors import InputError
 from rag.experiments import provenance
-from rag.experiments.workspace import Workspace
-from rag.records.questions import QuestionSet, cite, problems, stratified
-from rag.records.schema import CITATION_METRICS, METRICS, Item, Record
+from rag.experiments.asking import Asker
+from rag.experiments.planning import blank_items, for_repeats, knowledge_base, repeated
+from rag.experiments.spending import Ledger, priced
+from rag.experiments.workspace import Workspace, cites
+from rag.records.journal import open_journal
+from rag.records.questions import QuestionSet
+from rag.records.schema import CITATION_METRICS, METRICS, Item, Provenance, Record
 from rag.scoring.annotation import carry_over
-from rag.scoring.judges import make_judge, score_items
+from rag.scoring.judges import make_judge
+from rag.systems.choosing import choose_system, system_name
 
+if TYPE_CHECKING:
+    from rag.systems.retrieval import Retriever
 
-def knowledge_base(workspace: Workspace, phase: int) -> Corpus:
-    if phase not in PHASES:
-        raise InputError(f"There is no phase {phase}. The phases are 0, 1, 2 and 3.")
-    corpus = workspace.corpus
-    return corpus if phase > 1 else corpus.subset([workspace.first_document()] if phase else [])
-
-
-def blank_items(workspace: Workspace, test_set: QuestionSet, indexed: Corpus, limit: int | None = None) -> list[Item]:
-    if found := problems(test_set, workspace.corpus):
-        more = [f"… and {len(found) - 5} more. Are these the questions for this corpus?"] if len(found) > 5 else []
-        raise InputError("\n".join(found[:5] + more))
-    return [
-        Item(
-            **question.model_dump(),
-            citations=cite(question, workspace.corpus),
-            in_knowledge_base=set(question.documents) <= set(indexed.documents) if question.documents else None,
-        )
-        for question in stratified(test_set.questions, limit, workspace.settings.corpus.first_document)
-    ]
+__all__ = ["blank_items", "knowledge_base", "run_phase"]
+log = logging.getLogger("rag")
+# These change no answer, so a run resumes after they are mended or raised.
+NOT_OF_THE_SYSTEM = {"judge", "cost", "report", "gates", "risks", "sweep"}
+PATIENCE = (".timeout", ".concurrency", ".api_key_env", ".batch_size", ".attempts")
 
 
 def run_phase(
     workspace: Workspace,
     settings: Settings,
-    phase: int,
+    phase: int | None,
     test_set: QuestionSet,
     *,
     earlier: list[Record],
@@ -43,28 +42,90 @@ def run_phase(
     metrics: tuple[str, ...] = METRICS,
     retrieval_only: bool = False,
     oracle: bool = False,
+    system: Any = None,
+    repeats: int = 1,
+    retriever: "Retriever | None" = None,
+    fresh: bool = False,
+    name: str = "",
+    save: Callable[[Record], object] | None = None,
 ) -> Record:
-    """With `oracle` the generator is handed the cited passages, which shows its ceiling."""
+    """Resumes an unfinished run of the same system, questions and `name`. It is finished once `save` has it whole.
+
+    With `oracle` the generator is handed the cited passages, which shows its ceiling.
+    """
+    outside = system_name(settings, system)
+    settings = for_repeats(settings, repeats, bool(outside))
+    if outside and oracle:
+        raise InputError("--oracle hands passages to the study's own generator, so an outside system can't take it.")
+    if repeats > 1 and retrieval_only and not outside:
+        raise InputError("Retrieval gives the same chunks each time, so --repeats does not go with --retrieval-only.")
+    mode = {"limit": limit, "retrieval_only": retrieval_only, "oracle": oracle, "repeats": repeats}
+    record = Record(created=provenance.now(), config=settings.model_dump(exclude={"report"}) | {"run": mode}, items=[])
+    indexed = None if outside else knowledge_base(workspace, phase)
+    at_hand = workspace.corpus_at_hand(test_set) if outside else workspace.corpus
+    # A corpus that merely lies at hand is guarded in the record, but is not said to be the system's.
+    corpus = at_hand if at_hand and (indexed or settings.corpus.path or cites(test_set, at_hand)) else None
+    items = blank_items(workspace, test_set, indexed, limit)
+    chosen, version = choose_system(settings, workspace.root, system) if outside else (None, "")
+    judge = make_judge(settings.judge, workspace.cache)
+    about = [str(workspace.root), name, phase, mode, test_set.hash, outside, version]
+    with open_journal(workspace.cache_folder / "runs", _key(settings, about), fresh) as journal:
+        ledger = Ledger(settings, workspace.cache, journal)
+        if indexed:
+            answer, used = _own(workspace, settings, indexed, items, ledger, record, retriever)
+            record.phase = phase
+        elif chosen:
+            asker = Asker(chosen, settings, corpus, ledger, retrieval_only)
+            answer, used = asker.answer, set()
+            record.provenance = Provenance(system=outside, resumed=asker.resumed)
+            if system is not None:
+                record.config["system"] |= {"kind": "python", "function": outside.partition(" ")[2]}
+            record.provenance.redistribute = at_hand.redistribute if at_hand else True
+            if at_hand is None and not settings.corpus.redistribute:
+                log.warning("The corpus is not at hand, so nothing can be elided from this record.")
+        record.items = repeated(items, repeats)
+        ledger.run(record.items, judge, CITATION_METRICS if retrieval_only else metrics, answer)
+        carry_over(record.items, earlier)
+        origin = provenance.of_machine(workspace.root, [*used, *judge.used])
+        origin = origin.model_copy(update=record.provenance.model_dump(exclude_defaults=True))
+        record.provenance = provenance.with_data(origin, corpus, indexed, test_set)
+        record.provenance.judge = "" if retrieval_only else judge.name
+        record.created, record.costs, record.stopped = provenance.now(), ledger.costs(record.items), ledger.stopped
+        if save:
+            save(record)
+        if not any(item.error for item in record.items):
+            journal.forget()
+    return record
+
+
+def _own(
+    workspace: Workspace,
+    settings: Settings,
+    indexed: Corpus,
+    items: list[Item],
+    ledger: Ledger,
+    record: Record,
+    retriever: "Retriever | None",
+) -> tuple[Callable[[list[Item]], None], set[str]]:
+    """Retrieves for our own pipeline, once however many the repeats. Returns how it answers, and the models used."""
     from rag.systems.pipeline import TEMPLATE, Pipeline
 
-    indexed = knowledge_base(workspace, phase)
-    items = blank_items(workspace, test_set, indexed, limit)
-    pipeline = Pipeline(indexed, settings, workspace.cache, workspace.cache_folder / "chroma")
-    if oracle:
-        pipeline.hand_over_citations(items)
-    else:
-        pipeline.retrieve(items)
-    if not retrieval_only:
-        pipeline.generate(items, may_decline=not oracle)
-    judge = make_judge(settings.judge, workspace.cache)
-    score_items(items, judge, CITATION_METRICS if retrieval_only else metrics)
-    carry_over(items, earlier)
-    origin = provenance.of_machine(workspace.root, [*pipeline.used, *judge.used])
-    origin = provenance.with_data(origin, workspace.corpus, indexed, test_set)
-    origin.prompt_hash = provenance.digest(TEMPLATE + settings.prompt.model_dump_json())
-    origin.judge = "" if retrieval_only else judge.name
-    mode = {"limit": limit, "retrieval_only": retrieval_only, "oracle": oracle}
-    config = settings.model_dump(exclude={"report"})
-    config["run"] = mode
-    config["prompt"]["template"] = TEMPLATE
-    return Record(phase=phase, created=provenance.now(), config=config, provenance=origin, items=items)
+    pipeline = Pipeline(indexed, settings, workspace.cache, workspace.cache_folder / "chroma", retriever)
+    (pipeline.hand_over_citations if record.oracle else pipeline.retrieve)(items)
+    record.config["prompt"]["template"] = TEMPLATE
+    record.provenance = Provenance(prompt_hash=checksum(TEMPLATE + settings.prompt.model_dump_json()))
+
+    def answer(rows: list[Item]) -> None:
+        if not record.config["run"]["retrieval_only"]:
+            with ledger.paying("system"):
+                pipeline.generate(rows, may_decline=not record.oracle)
+            for row in rows:
+                row.usage = row.usage and priced(row.usage, settings.cost, "system")
+
+    return answer, pipeline.used
+
+
+def _key(settings: Settings, about: list[Any]) -> str:
+    values = flatten(settings.model_dump(mode="json", exclude=NOT_OF_THE_SYSTEM))
+    deciding = {name: value for name, value in values.items() if not name.endswith(PATIENCE)}
+    return checksum(json.dumps([about, deciding], sort_keys=True))[:24]

@@ -1,7 +1,6 @@
 """What someone needs to know to repeat a run."""
 
 import datetime
-import hashlib
 import os
 import platform
 import subprocess
@@ -10,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from rag.corpus import Corpus
+from rag.corpus.manifest import checksum
 from rag.models import hub
 from rag.records.questions import QuestionSet
 from rag.records.schema import Provenance, Source
@@ -21,23 +21,30 @@ def now() -> datetime.datetime:
     return datetime.datetime.now().astimezone().replace(microsecond=0)
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+digest = checksum
 
 
 def of_machine(root: Path, models: Iterable[str]) -> Provenance:
     """`models` are the local ones that were used."""
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    revisions = {name: hub.revision(name) for name in sorted(set(filter(None, models)))}
+    processor = f", {_processor()}" if revisions else ""
     return Provenance(
-        models={name: hub.revision(name) for name in sorted(set(filter(None, models)))},
+        models=revisions,
         packages={"python": platform.python_version()} | {name: installed.get(name, "") for name in PACKAGES},
         commit=_commit(root),
-        hardware=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {_processor()}",
+        hardware=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores{processor}",
     )
 
 
-def with_data(provenance: Provenance, corpus: Corpus, indexed: Corpus, test_set: QuestionSet) -> Provenance:
-    named = set(indexed.documents).union(*(question.documents for question in test_set.questions))
+def with_data(
+    provenance: Provenance, corpus: Corpus | None, indexed: Corpus | None, test_set: QuestionSet
+) -> Provenance:
+    """An outside system may have no corpus at hand, and what it has indexed is not known."""
+    asked = {"test_set": test_set.version(), "test_set_hash": test_set.hash, "test_set_size": len(test_set.questions)}
+    if corpus is None:
+        return provenance.model_copy(update=asked)
+    named = set((indexed or corpus).documents).union(*(question.documents for question in test_set.questions))
     sources = {
         name: Source(title=document.title, date=document.date, url=document.url)
         for name, document in corpus.documents.items()
@@ -48,12 +55,9 @@ def with_data(provenance: Provenance, corpus: Corpus, indexed: Corpus, test_set:
         "corpus_hash": corpus.hash,
         "redistribute": corpus.redistribute,
         "documents": sources,
-        "indexed": list(indexed.documents),
-        "test_set": test_set.version(),
-        "test_set_hash": test_set.hash,
-        "test_set_size": len(test_set.questions),
+        "indexed": list(indexed.documents) if indexed else [],
     }
-    return provenance.model_copy(update=data)
+    return provenance.model_copy(update=asked | data)
 
 
 def _commit(root: Path) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -15,11 +15,14 @@ from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import save_record
 from rag.records.schema import Record
 
+log = logging.getLogger("rag")
+
 
 @dataclass
 class Workspace:
     root: Path
     settings: Settings
+    _held_back: list[logging.LogRecord] = field(default_factory=list, init=False, repr=False)
 
     @property
     def results(self) -> Path:
@@ -35,11 +38,40 @@ class Workspace:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return self._find(download=True)
+        local = vars(self).get("local_corpus")
+        if local and local.name != "sample":
+            while self._held_back:
+                log.handle(self._held_back.pop(0))
+            return local
+        corpus = self._find(download=True)
+        # What was at hand before a download is no longer what records should be read with.
+        vars(self).pop("elider", None)
+        vars(self)["local_corpus"] = corpus
+        return corpus
 
     @cached_property
     def local_corpus(self) -> Corpus:
-        return self._find(download=False)
+        """Found in silence. Its warnings, such as a skipped file, are given if it comes to be used as `corpus`."""
+
+        def hold_back(record: logging.LogRecord) -> bool:
+            self._held_back.append(record)
+            return False
+
+        log.addFilter(hold_back)
+        try:
+            return self._find(download=False)
+        finally:
+            log.removeFilter(hold_back)
+
+    def corpus_at_hand(self, test_set: QuestionSet) -> Corpus | None:
+        """For an outside system: no download, and the sample only if the questions are about it."""
+        try:
+            corpus = self.local_corpus
+        except InputError:
+            if self.settings.corpus.path or os.environ.get("RAG_CORPUS"):
+                raise
+            return None
+        return corpus if corpus.name != "sample" or cites(test_set, corpus) else None
 
     @cached_property
     def elider(self) -> Elider | None:
@@ -59,7 +91,7 @@ class Workspace:
         asked = load_questions(self.root / name)
         cited = {document for question in asked.questions for document in question.documents}
         if corpus.name == "sample" and cited and cited.isdisjoint(corpus.documents):
-            logging.getLogger("rag").info("The sample corpus is asked its own questions, not those of %s.", name)
+            log.info("The sample corpus is asked its own questions, not those of %s.", name)
             return load_questions(corpus.folder.parent / "questions.json")
         return asked
 
@@ -67,7 +99,7 @@ class Workspace:
         """Phase 1's document: the one named in the settings, or in another corpus the first."""
         named, first = self.settings.corpus.first_document, next(iter(self.corpus.documents))
         if named and named not in self.corpus.documents and self.corpus.name != "sample":
-            logging.getLogger("rag").warning("%s is not in this corpus, so phase 1 uses %s.", named, first)
+            log.warning("%s is not in this corpus, so phase 1 uses %s.", named, first)
         return named if named in self.corpus.documents else first
 
     def record_paths(self, pattern: str = "*.json") -> list[Path]:
@@ -82,11 +114,16 @@ class Workspace:
             try:
                 return validated(model, read_json(path), path.name)
             except InputError as error:
-                logging.getLogger("rag").warning("%s It is left out.", error)
+                log.warning("%s It is left out.", error)
         return None
 
     def save(self, record: Record, stem: str, output: Path | None) -> Path:
         """Under a dated name of its own unless `output` names the file. Only `results/` is published, so elided."""
         path = output or dated(self.results, stem)
         guarded = not record.provenance.redistribute and path.resolve().is_relative_to(self.results.resolve())
-        return save_record(record, path, Elider(self.corpus) if guarded else None, replace=output is not None)
+        elider = Elider(self.local_corpus if record.provenance.system else self.corpus) if guarded else None
+        return save_record(record, path, elider, replace=output is not None)
+
+
+def cites(test_set: QuestionSet, corpus: Corpus) -> bool:
+    return any(name in corpus.documents for question in test_set.questions for name in question.documents)

@@ -2,17 +2,34 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+import logging
+import sqlite3
+import threading
+import uuid
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from diskcache import Cache, JSONDisk
 from tqdm import tqdm
 
+from rag.errors import InputError
+
+Result = TypeVar("Result")
+TOKENS = ("prompt_tokens", "completion_tokens")
+
 
 class CallCache:
+    """`computed` counts the tokens of the calls that were made, and `replayed` of those that the cache answered."""
+
     def __init__(self, folder: Path) -> None:
-        self._store = Cache(str(folder), disk=JSONDisk, eviction_policy="none")
+        self.folder = folder
+        self.computed: Counter[str] = Counter()
+        self.replayed: Counter[str] = Counter()
+        self._store: Cache | None = None
+        self._turn = threading.Lock()
 
     def map(
         self,
@@ -28,15 +45,73 @@ class CallCache:
         """
         texts = [json.dumps([setup, value], sort_keys=True) for value in inputs]
         keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
-        replies = {key: self._store.get(key) for key in keys}
+        replies = self._with_store(_read, keys)
+        self._count(self.replayed, replies.values())
         missing = {key: n for n, key in enumerate(keys) if replies[key] is None}
         order = sorted(missing.values(), key=lambda n: len(texts[n]))
         with tqdm(total=len(order), desc=progress, disable=not (progress and order), delay=1, mininterval=2) as bar:
             for start in range(0, len(order), batch_size):
                 batch = order[start : start + batch_size]
-                computed = compute([inputs[n] for n in batch])
-                with self._store.transact():
-                    for n, reply in zip(batch, computed, strict=True):
-                        self._store[keys[n]] = replies[keys[n]] = reply
+                fresh = dict(zip((keys[n] for n in batch), compute([inputs[n] for n in batch]), strict=True))
+                self._count(self.computed, fresh.values())
+                self._with_store(_write, fresh)
+                replies |= fresh
                 bar.update(len(batch))
         return [replies[key] for key in keys]
+
+    def _count(self, tally: Counter[str], replies: Iterable[Any]) -> None:
+        with self._turn:
+            for reply in replies:
+                if isinstance(reply, dict):
+                    tally.update({name: reply.get(name) or 0 for name in TOKENS})
+
+    def _with_store(self, action: Callable[[Cache, Any], Result], argument: Any) -> Result:
+        try:
+            with self._turn:
+                try:
+                    return action(self._opened(), argument)
+                except sqlite3.OperationalError:
+                    raise
+                except sqlite3.DatabaseError as error:
+                    self._set_aside(error)
+                    return action(self._opened(), argument)
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(
+                f"{self.folder}: the call cache can't be used: {getattr(error, 'strerror', None) or error}. "
+                "If the disk is full, make room and run the same command, which resumes. Otherwise delete this "
+                "folder, or name another with RAG_CACHE."
+            ) from None
+
+    def _opened(self) -> Cache:
+        if self._store is None:
+            self._store = Cache(str(self.folder), disk=JSONDisk, eviction_policy="none")
+        return self._store
+
+    def _set_aside(self, error: Exception) -> None:
+        if self._store is not None:
+            self._store.close()
+        self._store = None
+        aside = self.folder.rename(self.folder.with_name(f"{self.folder.name}-damaged-{uuid.uuid4().hex[:8]}"))
+        logging.getLogger("rag").warning(
+            "The call cache is damaged (%s). It is now %s, and its calls will be made again.", error, aside
+        )
+
+
+def _read(store: Cache, keys: list[str]) -> dict[str, Any]:
+    replies = dict.fromkeys(keys)
+    for key in replies:
+        try:
+            replies[key] = store.get(key)
+        except (zlib.error, ValueError):  # a damaged entry is computed again
+            continue
+    return replies
+
+
+def _write(store: Cache, replies: dict[str, Any]) -> None:
+    try:
+        with store.transact():
+            for key, reply in replies.items():
+                store[key] = reply
+    except sqlite3.OperationalError as error:
+        # On a full disk sqlite rolls back by itself, and diskcache's own rollback then hides the cause.
+        raise error.__context__ if isinstance(error.__context__, sqlite3.Error) else error from None

@@ -1,4 +1,4 @@
-"""Greedy decoding of several prompts at once, without padding.
+"""Decoding of several prompts at once, without padding.
 
 On a CPU, writing a token costs one pass over the weights however many rows share it, so batching pays. The stock
 loop loses that gain to padding and to copying its whole key-value cache at every step. Here each prompt is read
@@ -12,9 +12,35 @@ import torch
 from transformers import AttentionInterface
 
 
+class Sampler:
+    """Draws each row's next token from a generator of its own, so that the batch has no say in it.
+
+    It returns scores in which the drawn token is the best, so any greedy loop can use it.
+    """
+
+    def __init__(self, temperature: float, seeds: list[int]) -> None:
+        self.temperature = temperature
+        self.generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+
+    def __call__(self, ids: Any, scores: torch.Tensor) -> torch.Tensor:
+        return torch.stack([self.drawn(n, row) for n, row in enumerate(scores)])
+
+    def drawn(self, n: int, scores: torch.Tensor) -> torch.Tensor:
+        """The Gumbel-max trick: the best of these is a draw from softmax(scores / temperature)."""
+        noise = torch.empty(scores.shape, dtype=torch.float64).exponential_(generator=self.generators[n])
+        return scores - self.temperature * noise.log()
+
+
+def generate_options(max_tokens: int, temperature: float, seeds: list[int]) -> dict[str, Any]:
+    """Options for transformers' `generate`."""
+    options: dict[str, Any] = {"max_new_tokens": max_tokens, "do_sample": False}
+    return options | {"logits_processor": [Sampler(temperature, seeds)], "num_beams": 1} if temperature else options
+
+
 @dataclass
 class Row:
     capacity: int
+    sampler: Sampler | None = None
     length: int = 0
     memory: dict[int, torch.Tensor] = field(default_factory=dict)  # by layer: keys and values, stacked
     written: list[int] = field(default_factory=list)
@@ -43,19 +69,27 @@ def _step(model: Any, rows: list[Row], tokens: list[list[int]]) -> None:
     ids = torch.tensor(tokens)
     positions = torch.tensor([[row.length] for row in rows]) + torch.arange(ids.shape[1])
     logits = model(ids, position_ids=positions, use_cache=False, logits_to_keep=1, rows=rows).logits
-    for row, token in zip(rows, logits[:, -1].argmax(-1).tolist(), strict=True):
+    for row, scores in zip(rows, logits[:, -1], strict=True):
         row.length += ids.shape[1]
-        row.written.append(token)
+        row.written.append(int((row.sampler.drawn(0, scores) if row.sampler else scores).argmax()))
 
 
 @torch.inference_mode()
-def decode(model: Any, prompts: list[list[int]], max_tokens: int, stop: set[int]) -> list[list[int]]:
+def decode(
+    model: Any, prompts: list[list[int]], max_tokens: int, stop: set[int], temperature: float, seeds: list[int]
+) -> list[list[int]]:
     """The tokens written after each prompt, with the stop token if one was reached."""
     if model.config.model_type != "llama":  # other families attend in ways that `_attend` doesn't know
-        options = {"max_new_tokens": max_tokens, "do_sample": False}
-        return [model.generate(torch.tensor([ids]), **options)[0, len(ids) :].tolist() for ids in prompts]
+        each = [generate_options(max_tokens, temperature, [seed]) for seed in seeds]
+        return [
+            model.generate(torch.tensor([ids]), **options)[0, len(ids) :].tolist()
+            for ids, options in zip(prompts, each, strict=True)
+        ]
     model.set_attn_implementation("rows")
-    rows = [Row(len(prompt) + max_tokens) for prompt in prompts]
+    rows = [
+        Row(len(prompt) + max_tokens, Sampler(temperature, [seed]) if temperature else None)
+        for prompt, seed in zip(prompts, seeds, strict=True)
+    ]
     for row, prompt in zip(rows, prompts, strict=True):
         _step(model, [row], [prompt])
     while active := [row for row in rows if row.written[-1] not in stop and len(row.written) < max_tokens]:

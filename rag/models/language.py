@@ -1,7 +1,10 @@
 """Language models: one that runs in this process, and the choice between it and an endpoint."""
 
+import json
 import time
+import zlib
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from rag.config import ModelSettings
@@ -29,7 +32,7 @@ class LanguageModel(Protocol):
 
 @dataclass
 class LocalModel:
-    """A Hugging Face chat or sequence-to-sequence model, decoded greedily on the CPU."""
+    """A Hugging Face chat or sequence-to-sequence model on the CPU. A sample is seeded by its prompt and repeat."""
 
     settings: ModelSettings
     cache: CallCache
@@ -38,15 +41,18 @@ class LocalModel:
         if not prompts:
             return []
         setup = hub.identity(self.settings.model, self.settings.precision) | {"max_tokens": self.settings.max_tokens}
-        replies = self.cache.map(setup, prompts, self._generate, self.settings.batch_size, progress)
+        if self.settings.temperature:
+            setup |= {"temperature": self.settings.temperature, "repeat": repeat}
+        replies = self.cache.map(setup, prompts, partial(self._generate, repeat), self.settings.batch_size, progress)
         return [Completion(**reply) for reply in replies]
 
-    def _generate(self, prompts: list[Messages]) -> list[dict[str, Any]]:
+    def _generate(self, repeat: int, prompts: list[Messages]) -> list[dict[str, Any]]:
         from transformers import AutoConfig
 
-        from rag.models.decoding import decode
+        from rag.models.decoding import decode, generate_options
 
-        name, limit = self.settings.model, self.settings.max_tokens
+        name, limit, temperature = self.settings.model, self.settings.max_tokens, self.settings.temperature
+        seeds = [zlib.crc32(json.dumps([prompt, repeat], sort_keys=True).encode()) for prompt in prompts]
         seq2seq = AutoConfig.from_pretrained(hub.fetch(name)).is_encoder_decoder
         head = "AutoModelForSeq2SeqLM" if seq2seq else "AutoModelForCausalLM"
         tokenizer, model = hub.load(name, head, self.settings.precision)
@@ -61,10 +67,10 @@ class LocalModel:
         started = time.perf_counter()
         if seq2seq:
             batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt")
-            padded = model.generate(**batch, max_new_tokens=limit, do_sample=False).tolist()
+            padded = model.generate(**batch, **generate_options(limit, temperature, seeds)).tolist()
             written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
         else:
-            written = decode(model, ids, limit, stop)
+            written = decode(model, ids, limit, stop, temperature, seeds)
         seconds = (time.perf_counter() - started) / len(prompts)
         texts = tokenizer.batch_decode(written, skip_special_tokens=True)
         return [

@@ -1,13 +1,14 @@
 """JSON files: read with errors that name the place, written whole or not at all."""
 
 import datetime
+import difflib
 import itertools
 import json
 import os
 import re
 import uuid
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -41,12 +42,28 @@ def validated(model: type[Model], data: Any, place: str) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        first = error.errors()[0]
+        # A mistyped key is also a missing one, and the first is the better clue.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         field = ".".join(map(str, first["loc"]))
-        causes = {"missing": "is missing", "extra_forbidden": "is not a known field"}
-        if first["type"] in causes:
-            raise InputError(f"{place}: {field} {causes[first['type']]}.") from None
+        if first["type"] == "missing":
+            raise InputError(f"{place}: {field} is missing.") from None
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{place}: {field} is not a known field.{_nearest(model, first['loc'])}") from None
         raise InputError(f"{place}: {field + ': ' if field else ''}{first['msg']}.") from None
+
+
+def _nearest(model: type[BaseModel], location: tuple[int | str, ...]) -> str:
+    for step in location[:-1]:
+        if step in model.model_fields:
+            model = _model_in(model.model_fields[str(step)].annotation) or model
+    close = difflib.get_close_matches(str(location[-1])[:100].lower(), model.model_fields, n=1, cutoff=0)
+    return f" The nearest is {close[0]}." if close else ""
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)
 
 
 def write_json(data: Any, path: Path, replace: bool = True) -> Path:
@@ -59,8 +76,7 @@ def write_json(data: Any, path: Path, replace: bool = True) -> Path:
                 file.write(json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
-            path = path if replace else _claim(path)
-            scratch.replace(path)
+            path = scratch.replace(path) if replace else _placed(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
@@ -72,12 +88,23 @@ def dated(folder: Path, stem: str) -> Path:
     return folder / f"{stem}_{datetime.date.today():%Y%m%d}.json"
 
 
-def _claim(path: Path) -> Path:
+def _placed(scratch: Path, path: Path) -> Path:
     candidate = path
     for number in itertools.count(2):
         try:
-            candidate.touch(exist_ok=False)
+            _claim(scratch, candidate)
             break
         except FileExistsError:
             candidate = path.with_stem(f"{path.stem}_{number}")
     return candidate
+
+
+def _claim(scratch: Path, path: Path) -> None:
+    """A link takes the name and fills it in one step, so no reader meets an empty file."""
+    try:
+        path.hardlink_to(scratch)
+    except FileExistsError:
+        raise
+    except OSError:  # not every file system has links
+        path.touch(exist_ok=False)
+        scratch.replace(path)

@@ -19,6 +19,8 @@ def load_record(path: Path, elider: Elider | None = None) -> Record:
     if isinstance(data, dict) and "kind" in data:
         raise NotARun(f"{path.name}: this is a {data['kind']} record, not a run.")
     if not isinstance(data, dict) or "format" not in data:
+        if isinstance(data, dict) and "items" in data:
+            validated(Record, data, path.name)  # names the key, if it is mistyped
         raise InputError(f"{path.name}: not a run record: it has no format number.")
     if data["format"] != 1:
         raise InputError(f"{path.name}: format {data['format']} is not known here. Upgrade RAG Logbook to read it.")

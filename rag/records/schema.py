@@ -1,9 +1,13 @@
 """What a run record holds. `docs/run.schema.json` is written from these models."""
 
 import datetime
+import difflib
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from rag.errors import InputError
 
 Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — question design"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -32,6 +36,17 @@ CLAIM_METRICS = (
 STYLE_METRICS = ("conciseness", "readability")
 METRICS = (*RAGAS_METRICS, *CITATION_METRICS, *CLAIM_METRICS, "semantic_similarity", *STYLE_METRICS)
 LOWER_IS_BETTER = ("noise_sensitivity_relevant", "noise_sensitivity_irrelevant", "hallucination")
+
+
+def known_metrics(names: Iterable[str], source: str = "metrics") -> tuple[str, ...]:
+    """From a list of names, or from "a,b". None at all stands for every metric."""
+    listed = names.split(",") if isinstance(names, str) else names
+    chosen = tuple(name.strip() for name in listed if name.strip()) or METRICS
+    for name in chosen:
+        if name not in METRICS:
+            nearest = difflib.get_close_matches(name, METRICS, n=1, cutoff=0)[0]
+            raise InputError(f"{source}: there is no metric {name}. The nearest is {nearest}.")
+    return chosen
 
 
 class Part(BaseModel):
@@ -138,9 +153,31 @@ class Annotation(Part):
 
 
 class Usage(Part):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cost: float | None = Field(None, description="At the prices in the settings; null if they give none.")
+    prompt_tokens: int = Field(0, ge=0)
+    completion_tokens: int = Field(0, ge=0)
+    cost: float | None = Field(
+        None, ge=0, allow_inf_nan=False, description="At the prices in the settings; null if they give none."
+    )
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            cost=round(sum(costs), 10) if costs else None,
+        )
+
+
+class Spent(Usage):
+    """All of a run's calls, whether or not the cache answered them."""
+
+    seconds: float = 0.0
+    paid: Usage = Field(Usage(), description="The calls that were really made.")
+
+
+class Costs(Part):
+    system: Spent = Spent()
+    judge: Spent = Spent()
 
 
 class Item(Question):
@@ -162,6 +199,11 @@ class Item(Question):
     proposal: Annotation | None = Field(None, description="The rule's label, kept when a reader gives their own.")
     annotation: Annotation | None = None
 
+    @property
+    def question_id(self) -> str:
+        """The id in the test set, which the repeats of a question share."""
+        return self.id.removesuffix(f"-r{self.repeat}") if self.repeat else self.id
+
 
 class Source(Part):
     title: str = ""
@@ -170,6 +212,8 @@ class Source(Part):
 
 
 class Provenance(Part):
+    system: str = Field("", description="The outside system that was asked; empty for the study's own pipeline.")
+    resumed: AwareDatetime | None = Field(None, description="When an outside system gave the first answer kept.")
     corpus: str = ""
     corpus_hash: str = ""
     redistribute: bool = True
@@ -194,12 +238,24 @@ class Record(Part):
     config: dict[str, Any] = {}
     provenance: Provenance = Provenance()
     elided: bool = Field(False, description="Long stretches of the corpus stand as markers in the items.")
+    stopped: str = Field("", description="Why the run is partial. The rows that it did not reach are errors.")
+    costs: Costs | None = None
     items: list[Item]
 
     @property
     def oracle(self) -> bool:
         """Whether the generator was handed the cited passages in place of retrieved ones."""
-        return bool(self.config.get("run", {}).get("oracle"))
+        mode = self.config.get("run")
+        return isinstance(mode, dict) and bool(mode.get("oracle"))
+
+    @property
+    def repeats(self) -> int:
+        return max((item.repeat or 1 for item in self.items), default=1)
+
+    @property
+    def stands_for(self) -> int | None:
+        """The phase that this is a run of. A ceiling, a run with repeats and one cut short stand for none."""
+        return None if self.oracle or self.repeats > 1 or self.stopped else self.phase
 
 
 def _as_list(value: str | list[str] | None) -> list[str]:

@@ -1,1 +1,1 @@
-"""What is tested: the llama-index pipeline."""
+"""What is tested: the llama-index pipeline, a Python function or query engine, an HTTP service or a Langflow flow."""

@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -34,15 +35,21 @@ class Request:
 
 
 class Pipeline:
-    def __init__(self, corpus: Corpus, settings: Settings, cache: CallCache, folder: Path) -> None:
+    """`used` names the local models that it has called on."""
+
+    def __init__(
+        self, corpus: Corpus, settings: Settings, cache: CallCache, folder: Path, retriever: Retriever | None = None
+    ) -> None:
         self.corpus, self.settings, self.cache, self.folder = corpus, settings, cache, folder
         self.used: set[str] = set()
+        self._shared = retriever
 
     @cached_property
     def retriever(self) -> Retriever:
         retrieval = self.settings.retrieval
-        self.used |= {retrieval.embedder if retrieval.mode != "bm25" else "", retrieval.reranker}
-        return Retriever(self.corpus, self.settings, self.cache, self.folder)
+        local = retrieval.mode != "bm25" and not self.settings.embeddings.base_url
+        self.used |= {retrieval.embedder if local else "", retrieval.reranker} - {""}
+        return self._shared or Retriever(self.corpus, self.settings, self.cache, self.folder)
 
     def retrieve(self, items: list[Item]) -> None:
         retriever = self.retriever if self.corpus.documents else None
@@ -62,20 +69,25 @@ class Pipeline:
                     item.chunks.append(Chunk(**citation.model_dump(), header=line, text=text))
 
     def generate(self, items: list[Item], may_decline: bool = True) -> None:
-        requests = []
+        requests: dict[int, list[Request]] = defaultdict(list)
         for item in tqdm(items, desc="Reading chunks", delay=2):
             started = time.perf_counter()
             if self.settings.abstention.reader and not (self._answerable(item) if may_decline else item.chunks):
                 item.answer, item.usage = REFUSAL, Usage()
             else:
-                requests += self._requests(item)
+                requests[item.repeat or 0] += self._requests(item)
             item.seconds = (item.seconds or 0) + time.perf_counter() - started
         generator = self.settings.generator
-        self.used.add("" if generator.base_url or not requests else generator.model)
-        completions = language_model(generator, self.cache).complete(list(map(self._prompt, requests)), "Answering")
+        if requests and not generator.base_url:
+            self.used.add(generator.model)
+        model = language_model(generator, self.cache)
+        for repeat, asked in requests.items():
+            progress = f"Answering, repeat {repeat}" if repeat else "Answering"
+            answered = zip(asked, model.complete(list(map(self._prompt, asked)), progress, repeat), strict=True)
+            for _, group in itertools.groupby(answered, key=lambda pair: id(pair[0].item)):
+                parts = list(group)
+                self._assemble(parts[0][0].item, parts)
         for item in items:
-            if parts := [pair for pair in zip(requests, completions, strict=True) if pair[0].item is item]:
-                self._assemble(item, parts)
             item.seconds = round(item.seconds or 0, 2)
 
     def _routes(self, question: str) -> list[list[str]]:

@@ -71,3 +71,19 @@ def test_the_cache_computes_once_for_each_setup_and_input(tmp_path):
     assert CallCache(tmp_path).map({"model": "a"}, [0, 3], double, 2) == [0, 6]
     CallCache(tmp_path).map({"model": "b"}, [3], double, 2)
     assert calls == [0, 100, 3, 3]
+
+
+def test_a_sample_depends_on_its_prompt_and_repeat_and_not_on_its_batch(tmp_path):
+    settings = ModelSettings(model=TINY, precision="float32", max_tokens=6, temperature=1.5)
+    together = LocalModel(settings, CallCache(tmp_path / "a")).complete(PROMPTS[1:], repeat=1)
+    model = LocalModel(settings, CallCache(tmp_path / "b"))
+    first, second = (model.complete(PROMPTS[2:], repeat=repeat)[0].text for repeat in (1, 2))
+    assert together[1].text == first != second
+
+
+def test_the_sampler_draws_from_the_tempered_softmax():
+    from rag.models.decoding import Sampler
+
+    sampler, scores = Sampler(2.0, [0]), torch.tensor([[0.0, 1.0, 3.0]])
+    drawn = torch.cat([sampler(None, scores).argmax(-1) for _ in range(3000)])
+    assert torch.allclose(drawn.bincount() / 3000, (scores[0] / 2).softmax(0), atol=0.03)

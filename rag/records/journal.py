@@ -1,0 +1,81 @@
+"""What an unfinished run has done so far, one line at a time, so that the same command can resume it."""
+
+import json
+import os
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rag.errors import InputError
+
+
+class Journal:
+    """Values by name. Each is on disk when `keep` returns. With no path they are held in memory alone."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path
+        self.kept: dict[str, Any] = {}
+        self._turn = threading.Lock()
+        for line in path.read_bytes().split(b"\n") if path and path.exists() else []:
+            with suppress(ValueError, TypeError, RecursionError):  # a line that a kill or a full disk cut short
+                self.kept |= json.loads(line)
+
+    def keep(self, name: str, value: Any) -> None:
+        with self._turn:
+            self.kept[name] = value
+            if self.path:
+                with _explained(self.path), self.path.open("ab") as file:
+                    file.write(b"\n" + json.dumps({name: value}).encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+
+    def forget(self) -> None:
+        self.kept = {}
+        if self.path:
+            with _explained(self.path):
+                self.path.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_journal(folder: Path, key: str, fresh: bool = False) -> Iterator[Journal]:
+    """The journal that a run with this key left behind, or a new one. That of a run still going is left to it."""
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in [*sorted(folder.glob(f"{key}-*.jsonl")), None]:
+            chosen = path or folder / f"{key}-{uuid.uuid4().hex[:8]}.jsonl"
+            lock = FileLock(chosen.with_suffix(".lock"), timeout=0)
+            with suppress(Timeout):
+                lock.acquire()
+                if not (fresh and path):
+                    break
+                path.unlink(missing_ok=True)
+                _release(lock, path)
+        journal = Journal(chosen)
+    try:
+        yield journal
+    finally:
+        with journal._turn:  # a call that ends after this must not write to a file that another run may hold
+            journal.path = None
+        _release(lock, chosen)
+
+
+def _release(lock: FileLock, path: Path) -> None:
+    lock.release()
+    if not path.exists():
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path}: can't be written: {error.strerror}. Mend that and run the same command, which resumes."
+        ) from None
