@@ -60,8 +60,9 @@ def expand(
         try:
             settings = settings_with(*(f"{key}={_written(value)}" for key, value in changes.items()))
         except InputError as error:
-            if any(key.endswith(("url", "_env")) and key in str(error) for key in changes):
-                raise InputError(f"sweep: {_cause(error)}") from None  # the value may hold a key, so is not named
+            wrong = _cause(error).partition(":")[0]
+            if wrong.endswith(("url", "_env")) or _is_in_table(wrong):
+                raise InputError(f"sweep: {_cause(error)}") from None  # the cell's name may hold a key
             skipped[name] = _cause(error)
         else:
             cells.append((Cell(name=name, labels=labels, changes=changes), settings))

@@ -32,13 +32,13 @@ def test_an_unreadable_file_is_named(tmp_path, name, cause):
 
 def test_bad_files_are_named_and_skipped(tmp_path, caplog):
     bad = {"empty.txt": " \n", "image.txt": bytes(range(256)) * 4, "huge.md": b"a " * 5_000_001}
-    write(tmp_path, {"good.TXT": TEXT, ".hidden/a.txt": TEXT, "other.docx": TEXT, **bad})
+    write(tmp_path, {"good.TXT": TEXT, ".hidden/a.txt": TEXT, "other.doc": TEXT, **bad})
     assert list(load_corpus(tmp_path).documents) == ["good.TXT"]
-    for warning in ("empty.txt: the file is empty", "image.txt: the file is not text", "limit of 10 MB"):
+    for warning in ("empty.txt: the file is empty", "image.txt: the file is not text", "limit of 10 MB", "other.doc"):
         assert warning in caplog.text
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gone", "no such folder"), ("", "no readable .txt or .md")])
+@pytest.mark.parametrize(("name", "cause"), [("gone", "no such folder"), ("", "no readable .txt, .md")])
 def test_a_folder_without_documents_is_an_error(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         load_corpus(tmp_path / name)

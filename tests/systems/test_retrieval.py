@@ -31,7 +31,7 @@ def test_chunks_stand_where_they_say_and_lose_no_word(parts):
 def test_chroma_returns_the_exact_neighbours_and_never_a_chunk_twice(cache, tmp_path):
     for _ in range(2):
         retriever = Retriever(CORPUS, parse_settings(STUDY, "f", 2), cache, tmp_path)
-    assert retriever.vectors.vector_store.client.count() == len(retriever.chunks)
+    assert retriever.vectors.vectors.client.count() == len(retriever.chunks)
     chunks = list(retriever.chunks.values())
     vectors = embed(MINILM, [chunk.text for chunk in chunks], cache)
     for question in QUESTIONS[:5]:

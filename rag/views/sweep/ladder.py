@@ -1,14 +1,17 @@
 """A sweep's cells read in their own order, as steps: above all those from phase 2's retrieval to phase 3's."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
 from rag.analysis.leaderboard import by_cluster, estimate
 from rag.analysis.paired import difference
-from rag.views.figures.estimates import LEGEND, _dots
 from rag.views.sweep.result import Sweep
 from rag.views.table import Cell, Table
-from rag.views.theme import BLUE, Plot, canvas, nothing
 from rag.views.wording import interval, name, number
+
+if TYPE_CHECKING:
+    from rag.views.theme import Plot
 
 COLUMNS = ["step", "changes", "words", "mean", "low", "high", "n", "gain", "gain_low", "gain_high"]
 NOTHING_SAVED = "No tuning has been saved. Make one with: rag sweep --ladder"
@@ -29,8 +32,11 @@ def ladder_table(sweep: Sweep | None, metric: str = "source_hit") -> Table:
     return Table(frame, ["step", name(metric), "gain", "context words"], rows, if_empty=NOTHING_SAVED)
 
 
-def ladder_figure(sweep: Sweep | None, metric: str = "source_hit") -> Plot:
+def ladder_figure(sweep: Sweep | None, metric: str = "source_hit") -> "Plot":
     """The metric on the tuning questions as each choice is added, from the top down."""
+    from rag.views.figures.estimates import LEGEND, _dots
+    from rag.views.theme import BLUE, canvas, nothing
+
     frame = _steps(sweep, metric)
     if frame.empty:
         return nothing(NOTHING_SAVED)

@@ -11,12 +11,12 @@ from rag.experiments.workspace import Workspace
 from rag.records.spreadsheets import csv_text
 from rag.records.sweep import SweepRecord
 from rag.views.html import styled
-from rag.views.sweep import plots, tables
+from rag.views.sweep import tables
 from rag.views.table import Table
-from rag.views.theme import Plot
 
 if TYPE_CHECKING:
     from rag.study import Study
+    from rag.views.theme import Plot
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,12 +49,16 @@ class Sweep:
     def confirmation(self) -> Table:
         return tables.confirmation(self.record)
 
-    def heat_maps(self, rows: str | None = None, columns: str | None = None) -> Plot:
+    def heat_maps(self, rows: str | None = None, columns: str | None = None) -> "Plot":
         """Each metric over two axes. With more than two and none named, the ranking metric over each pair."""
+        from rag.views.sweep import plots
+
         return plots.heat_maps(self.record, rows, columns)
 
-    def plot(self) -> Plot:
+    def plot(self) -> "Plot":
         """Quality against seconds, and against cost."""
+        from rag.views.sweep import plots
+
         return plots.trade_off(self.record)
 
     def html(self) -> Markup:
