@@ -45,11 +45,7 @@ def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[st
 def _unpaired(a: Record, b: Record, matches: Sequence[Match]) -> int:
     """A question that was edited is left over in both runs, and counts once."""
     taken = {id(item) for rows in matches for side in rows for item in side}
-    left = [
-        {(item.cluster, item.question) if item.repeat else item.id for item in record.items if id(item) not in taken}
-        for record in (a, b)
-    ]
-    return len(left[0] | left[1])
+    return len({item.question_id for item in (*a.items, *b.items) if id(item) not in taken})
 
 
 def _scored(matches: Sequence[Match], metric: str, side: int) -> tuple[list[float], float]:

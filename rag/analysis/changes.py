@@ -39,6 +39,8 @@ def changes(a: Record, b: Record) -> list[Change]:
     if one.test_set_hash != other.test_set_hash:
         sets = (f"{side.test_set} {side.test_set_hash[:8]}".strip() or None for side in (one, other))
         found.append(Change("test set", "test set", *sets))
+    if one.system != other.system:
+        found.append(Change("model", "system", one.system or "the pipeline", other.system or "the pipeline"))
     if judge_of(a) != judge_of(b):
         found.append(Change("judge", "judge", judge_of(a) or None, judge_of(b) or None))
     if one.prompt_hash != other.prompt_hash and not any(change.kind == "prompt" for change in found):

@@ -21,6 +21,17 @@ WORTH_TRYING = {
     ERROR: "the remedy that the row's error names",
     "unnamed": "reading the row: the rule saw no fault in it, or could not place it",
 }
+MEANING = {
+    "missed passage": "The search did not find the passage that holds the answer.",
+    "wrong abstention": "The system declined a question that it could have answered.",
+    "missed abstention": "The system answered a question that the documents don't answer.",
+    "omission": "The answer left out part of what was asked.",
+    "misled by a chunk": "The answer repeated something from the wrong passage.",
+    "ungrounded claim": "The answer said something that no retrieved passage says.",
+    "question design": "The question or its reference answer is at fault.",
+    ERROR: "The question ended in an error.",
+    "unnamed": "The answer failed, and its cause has not been placed.",
+}
 
 
 def pattern(item: Item) -> str | None:

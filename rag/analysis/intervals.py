@@ -81,16 +81,18 @@ def p_value(values: Iterable[float | None]) -> float:
     return float(2 * stdtr(differences.size + 1, -abs(centre) / error))
 
 
-def questions_needed(found: Estimate, bar: float = 0.0, level: float = LEVEL) -> int | None:
-    """About how many questions in all would set this mean apart from `bar` four times in five, if it is the true one.
+def questions_needed(values: Iterable[float | None], bar: float = 0.0, level: float = LEVEL) -> int | None:
+    """About how many questions in all would set a mean apart from `bar` four times in five, if they were like these.
 
-    None if the mean is on the bar. The interval's width is taken to shrink with the root of the count.
+    None if the mean is on the bar.
     """
-    gap = abs(found.mean - bar)
-    if not found.n or gap < 1e-9:
+    sample = _defined(values)
+    if not sample.size or (gap := abs(sample.mean() - bar)) < 1e-9:
         return None
-    error = (found.mean - found.low if found.mean > bar else found.high - found.mean) / Z
-    return max(found.n + 1, math.ceil(found.n * ((ndtri(1 - level / 2) + ndtri(POWER)) * error / gap) ** 2))
+    usual = ((ndtri(1 - level / 2) + ndtri(POWER)) * sample.std() / gap) ** 2
+    # Values that never vary still have to outweigh the one that the interval adds.
+    added = _reach(sample) / gap
+    return max(sample.size + 1, math.ceil(usual + added), math.ceil(-math.log(level / 2) * added))
 
 
 def _lower_bound(scores: np.ndarray) -> float:
@@ -104,16 +106,21 @@ def _lower_bound(scores: np.ndarray) -> float:
 
 
 def _centre_and_error(differences: np.ndarray) -> tuple[float, float]:
-    """Student's mean and standard error, after adding one large gain and one large loss.
+    """Student's mean and standard error, after adding one large gain and one large loss."""
+    reach = _reach(differences)
+    padded = np.append(differences, (-reach, reach))
+    return float(differences.sum() / padded.size), float(padded.std(ddof=1) / math.sqrt(padded.size))
 
-    They are a whole point when few questions changed, since a tie says nothing of how large a change can be. As more
-    change they near the largest seen, or a small gain on every question could never be shown.
+
+def _reach(differences: np.ndarray) -> float:
+    """How large a change that was not seen may be.
+
+    A whole point when few questions changed, since a tie says nothing of the size of a change. As more change it nears
+    the largest seen, or a small gain on every question could never be shown.
     """
     sizes = np.abs(differences)
     largest, changed = sizes.max(initial=0), np.count_nonzero(sizes > 1e-3)
-    reach = largest + (1 - largest) * 3 / (changed + 3)
-    padded = np.append(differences, (-reach, reach))
-    return float(differences.sum() / padded.size), float(padded.std(ddof=1) / math.sqrt(padded.size))
+    return float(largest + (1 - largest) * 3 / (changed + 3))
 
 
 def _defined(values: Iterable[float | None]) -> np.ndarray:

@@ -63,16 +63,17 @@ def family(gains: Mapping[str, Mapping[str, float]]) -> dict[str, Tested]:
     p_values = dict(zip(tests, corrected(list(tests.values()), list(weights.values())), strict=True))
     found = {}
     for metric, key in keys.items():
-        estimate, p = mean_difference(gains[metric].values()), p_values.get(key, 1.0)
-        unsettled = key in tests and p >= LEVEL
-        needed = questions_needed(estimate, level=LEVEL * weights[key] / sum(weights.values())) if unsettled else None
-        found[metric] = Tested(estimate, p, needed)
+        moves, p, needed = list(gains[metric].values()), p_values.get(key, 1.0), None
+        if key in tests and p >= LEVEL:
+            needed = questions_needed(moves, level=LEVEL * weights[key] / sum(weights.values()))
+        found[metric] = Tested(mean_difference(moves), p, needed)
     return found
 
 
-def _movement(gains: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+def _movement(gains: Mapping[str, float]) -> tuple[tuple[str, int], ...]:
     """The same for a metric, its other name, and 1 minus it."""
-    return max(tuple((key, round(sign * gains[key], 5)) for key in sorted(gains)) for sign in (1, -1))
+    moves = sorted((key, round(gain * 1e5)) for key, gain in gains.items())
+    return max(tuple(moves), tuple((key, -move) for key, move in moves))
 
 
 @dataclass(frozen=True)

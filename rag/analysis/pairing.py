@@ -10,17 +10,18 @@ from rag.records.schema import Item, Record
 
 # A question's rows in each run: several where it was repeated.
 Match = tuple[list[Item], list[Item]]
+Reading = Callable[[Item, str], float | None]
 
 
 def match(a: Record, b: Record) -> list[Match]:
     """By id, text and reference. What is left, by text and reference; and then a reworded copy with its original."""
     # Elision changes a text, so that only the id can be trusted.
     elided = (a.elided or b.elided) and a.provenance.test_set_hash == b.provenance.test_set_hash != ""
-    copied = {item.cluster for item in (*a.items, *b.items) if item.original and item.repeat is None}
+    copied = {item.cluster for item in (*a.items, *b.items) if item.cluster != item.question_id}
     keys: list[Callable[[Item], Hashable]] = [
         lambda item: (item.cluster, *_wording(item)),
         lambda item: _wording(item) if item.question.strip() else None,
-        lambda item: item.cluster if elided else None,
+        lambda item: item.question_id if elided else None,
         lambda item: (item.cluster, _wording(item)[1]) if item.cluster in copied else None,
     ]
     found: list[Match] = []
@@ -35,11 +36,13 @@ def match(a: Record, b: Record) -> list[Match]:
     return found
 
 
-def paired_scores(matches: Sequence[Match], metric: str) -> tuple[dict[str, float], dict[str, float]]:
+def paired_scores(
+    matches: Sequence[Match], metric: str, read: Reading = value_of
+) -> tuple[dict[str, float], dict[str, float]]:
     """`{cluster: mean}` for each run, over the questions that have this score in both."""
     both = []
     for rows in matches:
-        a, b = ([value for item in side if (value := value_of(item, metric)) is not None] for side in rows)
+        a, b = ([value for item in side if (value := read(item, metric)) is not None] for side in rows)
         if a and b:
             both.append((_cluster(rows), fmean(a), fmean(b)))
     return cluster_means((key, a) for key, a, _ in both), cluster_means((key, b) for key, _, b in both)
@@ -59,7 +62,7 @@ def _usual(rows: list[Item]) -> Item | None:
 def _cluster(rows: Match) -> str:
     """Only one of the runs may know that a question is a copy."""
     a, b = rows[0][0], rows[1][0]
-    return a.cluster if a.original and b.cluster == a.id else b.cluster
+    return a.cluster if b.cluster == a.question_id else b.cluster
 
 
 def _wording(item: Item) -> tuple[str, str]:

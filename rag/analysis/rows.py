@@ -121,5 +121,4 @@ def _scored_metrics(*records: Record) -> list[str]:
 
 
 def _phase(run: NamedRecord) -> int | None:
-    """A run that was handed the cited passages shows a ceiling, and does not stand for its phase."""
-    return None if run.record.oracle else run.record.phase
+    return run.record.stands_for

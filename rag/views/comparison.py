@@ -1,54 +1,126 @@
 """The result of comparing two runs."""
 
+import json
+import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from markupsafe import Markup
 
 from rag.analysis.frames import HEADLINE
 from rag.analysis.paired import Paired
-from rag.analysis.rows import outcome, titles
-from rag.views import figures
+from rag.analysis.rows import NamedRecord, direction, outcome, passed, titles
+from rag.corpus import readable
+from rag.records.schema import Item
 from rag.views.html import styled
-from rag.views.table import Table
-from rag.views.theme import Plot
-from rag.views.wording import interval, name, number, who_judged
+from rag.views.table import Cell, Table
+from rag.views.wording import about, interval, name, number, who_judged, with_interval
+
+if TYPE_CHECKING:
+    from rag.views.theme import Plot
+
+KEYS = ("metric", "difference", "low", "high", "p", "n", "verdict")
+READING = (
+    "Each line covers the questions that have that score in both runs, with repeats and copies counted as one. "
+    "An interval is for its metric alone; p is corrected for the number of metrics, and decides the verdict."
+)
 
 
 class Comparison(Paired):
-    """Displays its `warnings`, its `differences` and the questions that `flipped`."""
+    """Displays its `warnings`, its `differences`, the settings that differ and the questions that `flipped`."""
 
-    def plot(self, metrics: Sequence[str] = HEADLINE) -> Plot:
-        return figures.paired_changes(self, metrics)
-
-    def table(self, metrics: Sequence[str] | None = None) -> Table:
-        """Both means, the difference, its interval and the number of pairs, under any warnings."""
-        frame = self.differences
-        frame = frame if metrics is None else frame[frame.metric.isin(metrics)]
+    @property
+    def headline(self) -> str:
+        """The change in the pass rate, as a sentence."""
         first, second = titles([self.a, self.b])
-        rows = [
-            (name(r.metric), number(r.a), number(r.b), number(r.difference, True), interval(r.low, r.high, True), r.n)
-            for r in frame.itertuples()
-        ]
-        header = ["metric", first, second, "difference", "95% interval", "pairs"]
-        notes = ["Each line covers the questions that have that score in both runs.", who_judged([self.a, self.b])]
-        return Table(
-            frame, header, rows, f"{second} against {first}", notes, "No question can be paired.", self.warnings
+        row = next((row for row in self.differences.itertuples() if row.metric == "pass" and row.n), None)
+        if row is None:
+            return f"{second} against {first}"
+        change = with_interval(row.difference, row.low, row.high, signed=True)
+        return (
+            f"{second} against {first}: the pass rate went from {number(row.a)} to {number(row.b)}, "
+            f"a change of {change}. Verdict: {row.verdict}."
         )
 
-    def flips(self) -> Table:
-        """The questions that pass in one run only."""
-        header = ["id", "question", *titles([self.a, self.b])]
-        rows = [(a.id, a.question, outcome(a), outcome(b)) for a, b in self.flipped]
-        caption = "Questions that pass in one run only" if rows else ""
-        return Table(pd.DataFrame(rows, columns=header), header, rows, caption, if_empty="No question flipped.")
+    def verdicts(self) -> list[dict[str, Any]]:
+        """What `rag compare --json` prints. A metric with no pair has None for its figures."""
+        rows = self.differences[list(KEYS)].to_dict("records")
+        return [{key: None if value != value else value for key, value in row.items()} for row in rows]
+
+    def plot(self, metrics: Sequence[str] | None = None) -> "Plot":
+        from rag.views import figures
+
+        return figures.paired_changes(self, metrics or self.metrics or HEADLINE)
+
+    def table(self, metrics: Sequence[str] | None = None) -> Table:
+        """Both means, the difference, its interval, p and the verdict, under any warnings."""
+        frame = self.differences
+        frame = frame if metrics is None else frame[frame.metric.isin(metrics)]
+        rows = [
+            (
+                Cell(name(r.metric), "(lower is better)" if direction(r.metric) < 0 else ""),
+                number(r.a),
+                number(r.b),
+                Cell(number(r.difference, True), f"({interval(r.low, r.high, True)})" if r.n else ""),
+                r.n,
+                "<0.001" if r.p < 0.001 else f"{math.floor(r.p * 1000) / 1000:.3f}",
+                Cell(r.verdict, _unsettled(r)),
+            )
+            for r in frame.itertuples()
+        ]
+        header = ["metric", *titles([self.a, self.b]), "difference (95% interval)", "pairs", "p", "verdict"]
+        notes = [READING, who_judged([self.a, self.b])]
+        return Table(frame, header, rows, self.headline, notes, "No question can be paired.", self.warnings)
+
+    def settings(self) -> Table:
+        """The settings, prompts and data that differ."""
+        header = ["setting", *titles([self.a, self.b])]
+        rows = [(change.setting, _setting(change.a), _setting(change.b)) for change in self.changes]
+        caption = "What differs between the runs" if rows else ""
+        return Table(pd.DataFrame(self.changes), header, rows, caption, (), "No recorded setting or prompt differs.")
+
+    def flips(self, n: int | None = None) -> Table:
+        """The questions that pass in one run only, with both answers: losses first, and at most `n`."""
+        header = ["question", *titles([self.a, self.b])]
+        pairs = sorted(self.flipped, key=lambda pair: not passed(pair[0]))
+        rows = [(Cell(_text(self.b, b.question), b.id), _answer(self.a, a), _answer(self.b, b)) for a, b in pairs[:n]]
+        frame = pd.DataFrame(
+            [(b.id, b.question, outcome(a), outcome(b), a.answer, b.answer) for a, b in pairs],
+            columns=["id", "question", "label_a", "label_b", "answer_a", "answer_b"],
+        )
+        lost = sum(bool(passed(a)) for a, _ in pairs)
+        caption = f"Questions that flipped: {len(pairs) - lost} to passing, {lost} to failing" if pairs else ""
+        notes = [f"The first {len(rows)} are shown."] if len(rows) < len(pairs) else []
+        return Table(frame, header, rows, caption, notes, "No question flipped.")
 
     def html(self) -> Markup:
-        """Both tables without their stylesheet."""
-        return self.table().html() + self.flips().html()
+        """The three tables without their stylesheet."""
+        return self.table().html() + self.settings().html() + self.flips().html()
 
     def _repr_html_(self) -> str:
         return styled(self.html())
 
     def __repr__(self) -> str:
-        return f"{self.table()!r}\n\n{self.flips()!r}"
+        return f"{self.table()!r}\n\n{self.settings().listed()}\n\n{self.flips().listed()}"
+
+
+def _unsettled(row: Any) -> str:
+    if row.verdict != "inconclusive":
+        return ""
+    if not row.needed:
+        return "(no difference to settle)" if row.n else "(no pair)"
+    alone = "clear alone, but not among this many metrics; " if row.low > 0 or row.high < 0 else ""
+    return f"({alone}needs {about(row.needed)} questions)"
+
+
+def _setting(value: object) -> str:
+    return "not recorded" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def _answer(run: NamedRecord, item: Item) -> Cell:
+    return Cell(_text(run, item.error or item.answer or "–"), f"[{outcome(item)}]")
+
+
+def _text(run: NamedRecord, text: str) -> str:
+    return readable(text) if run.record.elided else text

@@ -35,6 +35,14 @@ class Table:
         """The table without its stylesheet, which is `rag.views.html.stylesheet()`."""
         return render("table.html", table=self, rows=[list(_cells(row)) for row in self.rows])
 
+    def listed(self) -> str:
+        """As plain text with a cell to a line, for rows too long to stand side by side."""
+        lines = [one_line(self.caption)] if self.rows else [self.if_empty]
+        for row in self.rows:
+            for place, (heading, cell) in enumerate(zip(self.header, _cells(row), strict=True)):
+                lines.append("    " * bool(place) + one_line(f"{heading}: {cell.text} {cell.detail}"))
+        return "\n".join(filter(None, lines))
+
     def _repr_html_(self) -> str:
         return styled(self.html())
 

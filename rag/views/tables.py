@@ -24,7 +24,9 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
     rate, items = frames.pass_rate(run.record), run.record.items
     caption = f"{run.name}: no row has a label, so there is no pass rate."
     if rate.n:
-        caption = f"{run.name}: {round(rate.mean * rate.n, 1):g} of {rate.n} questions pass, {with_interval(*rate[:3])}."
+        caption = (
+            f"{run.name}: {round(rate.mean * rate.n, 1):g} of {rate.n} questions pass, {with_interval(*rate[:3])}."
+        )
     notes = [who_judged([run])]
     if errors := sum(item.error is not None for item in items):
         notes.append(f"{errors} ended in an error, and count as not passing.")

@@ -23,12 +23,12 @@ SHAPES = {
 def test_coverage(shape, n):
     estimate, truth, sample = SHAPES[shape]
     found = [estimate(values) for values in sample(np.random.default_rng(0), (600, n))]
-    assert np.mean([one.low <= truth <= one.high for one in found]) >= 0.9
+    assert np.mean([one.low <= truth <= one.high for one in found]) >= 0.93
 
 
 @pytest.mark.parametrize(("hits", "n"), [(0, 5), (3, 7), (26, 40), (40, 40)])
-def test_shares_get_wilsons_interval(hits, n):
-    expected = binomtest(hits, n).proportion_ci(method="wilson")
+def test_shares_get_the_exact_interval(hits, n):
+    expected = binomtest(hits, n).proportion_ci(method="exact")
     assert mean_score([1] * hits + [0] * (n - hits)) == pytest.approx((hits / n, expected.low, expected.high, n))
 
 

@@ -2,6 +2,8 @@
 
 from rag.views.figures.counts import corpus_timeline, error_patterns, interference, labels_by_phase
 from rag.views.figures.estimates import abstention, paired_changes, scores_by_phase, scores_by_type, tuning_ladder
+from rag.views.figures.risks import risk_matrix
+from rag.views.figures.timeline import over_time
 
 __all__ = [
     "abstention",
@@ -9,7 +11,9 @@ __all__ = [
     "error_patterns",
     "interference",
     "labels_by_phase",
+    "over_time",
     "paired_changes",
+    "risk_matrix",
     "scores_by_phase",
     "scores_by_type",
     "tuning_ladder",

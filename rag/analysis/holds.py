@@ -1,0 +1,55 @@
+"""What keeps a gate from a go, however good its interval. Each function gives sentences for the reader."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rag.analysis.changes import judge_of
+from rag.analysis.pairing import Match, paired_scores
+from rag.analysis.rows import ANSWERABLE_RELEVANCY, value_of
+from rag.records.schema import CITATION_METRICS, Item, Record
+
+
+def run_holds(record: Record, name: str = "run") -> Iterator[str]:
+    errors = sum(item.error is not None for item in record.items)
+    if record.stopped:
+        yield f"The {name} is unfinished. {record.stopped}"
+    elif errors:
+        yield f"{errors} of the {name}'s {len(record.items)} rows ended in an error."
+    if record.oracle:
+        yield f"The {name} was handed the cited passages, so it is not the system as it would be released."
+
+
+def too_few_scores(rows: Sequence[Item], metric: str) -> Iterator[str]:
+    """Whatever the cause: a system that mostly declines must not pass on the few answers that it gives."""
+    missing = [item for item in rows if value_of(item, metric) is None]
+    scored = len(rows) - len(missing)
+    missing = [item for item in missing if not item.unanswerable] if scored else missing
+    if missing and scored <= len(missing):
+        reason = Counter(_reason(item, metric) for item in missing).most_common(1)[0][0]
+        yield f"Only {scored} of {scored + len(missing)} rows have this score ({reason or 'it was not scored'})."
+
+
+def baseline_holds(
+    run: Record, baseline: Record, rows: Sequence[Item], matches: Sequence[Match], metric: str
+) -> Iterator[str]:
+    yield from run_holds(baseline, "baseline")
+    if metric not in CITATION_METRICS and judge_of(run) != judge_of(baseline):
+        yield "The baseline had another judge. Score it again with this one."
+    paired = len(paired_scores(matches, metric)[0])
+    scored = len({item.cluster for item in rows if value_of(item, metric) is not None})
+    if scored and paired <= scored / 2:
+        yield f"Only {paired} of {scored} questions have this score in the baseline too."
+
+
+def lost_to_the_judge(item: Item, metric: str) -> bool:
+    """Whether a score is missing that should be there, unlike one that is undefined for a refusal, say."""
+    if value_of(item, metric) is not None or (metric == ANSWERABLE_RELEVANCY and item.unanswerable):
+        return False
+    reason = _reason(item, metric)
+    return "judge" in reason or not reason
+
+
+def _reason(item: Item, metric: str) -> str:
+    if metric == "pass":
+        return "the judge's scores gave no label"
+    return item.undefined.get("answer_relevancy" if metric == ANSWERABLE_RELEVANCY else metric, "")

@@ -1,0 +1,108 @@
+"""The result of putting a run to its gates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from markupsafe import Markup
+
+from rag.analysis import diagnosis
+from rag.analysis.gates import Check, Verdict, overall
+from rag.analysis.paired import Paired
+from rag.analysis.risks import assess
+from rag.analysis.rows import NamedRecord
+from rag.analysis.versions import is_partial
+from rag.config.decisions import Risk
+from rag.views import summaries
+from rag.views.checks import condition, measured, reason
+from rag.views.html import render, styled
+from rag.views.risks import Register
+from rag.views.table import Cell, Table
+from rag.views.wording import one_line, who_judged
+
+READING = "A gate is a go if its whole 95% interval clears the bar, and a no-go if none of it does."
+
+
+@dataclass(frozen=True, repr=False)
+class Decision:
+    """True only for a go. Displays its verdict and its checks."""
+
+    run: NamedRecord
+    baseline: NamedRecord | None
+    checks: Sequence[Check]
+    register: Sequence[Risk] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall(self.checks)
+
+    @property
+    def headline(self) -> str:
+        if not self.checks:
+            return "No gate is set, so there is nothing to decide on. Add one under [[gates]] in rag.toml."
+        counts = Counter(check.verdict for check in self.checks)
+        parts = {"met": counts["go"], "missed": counts["no-go"], "not settled": counts["inconclusive"]}
+        tally = ", ".join(f"{count} {word}" for word, count in parts.items() if count)
+        against = f", with {self.baseline.name} as the baseline" if self.baseline else ""
+        return f"Gates for {self.run.name}{against}: {tally}."
+
+    @property
+    def warnings(self) -> list[str]:
+        record = self.run.record
+        found = ["The run covers only part of its test set."] if is_partial(record) else []
+        metrics = list(dict.fromkeys(check.bar.metric for check in self.checks))
+        return found + (Paired(self.baseline, self.run, metrics).warnings if self.baseline else [])
+
+    @property
+    def risks(self) -> Register:
+        """The risk register, with what this run and these gates say of each risk."""
+        return Register(assess(self.register, self.run.record, self.checks))
+
+    def table(self) -> Table:
+        rows = [(condition(check), measured(check), Cell(check.verdict, reason(check))) for check in self.checks]
+        frame = pd.DataFrame(
+            [check.bar._asdict() | check.estimate._asdict() | {"verdict": check.verdict} for check in self.checks]
+        )
+        notes = [READING, who_judged([self.run])]
+        return Table(frame, ["gate", "measured (95% interval)", "verdict"], rows, "", notes, "", self.warnings)
+
+    def patterns(self) -> Table:
+        """The run's failures by error pattern, the commonest first."""
+        frame = diagnosis.patterns([self.run]).sort_values("failures", ascending=False, kind="stable")
+        total = len(self.run.record.items)
+        rows = [
+            (Cell(diagnosis.MEANING[r.pattern], r.pattern), f"{r.failures} of {total}", r.worth_trying)
+            for r in frame.itertuples()
+        ]
+        return Table(frame, ["what went wrong", "answers", "worth trying"], rows, if_empty="No question failed.")
+
+    def markdown(self) -> str:
+        return summaries.markdown(self)
+
+    def junit(self) -> str:
+        return summaries.junit(self)
+
+    def require(self) -> None:
+        """Fail a test unless this is a go, with a line for each gate that is not."""
+        __tracebackhide__ = True
+        if not self:
+            raise AssertionError("\n  ".join([one_line(f"{self.verdict}. {self.headline}"), *self._unmet()]))
+
+    def html(self) -> Markup:
+        """The verdict and the table, without their stylesheet."""
+        return render("verdict.html", decision=self) + self.table().html()
+
+    def _repr_html_(self) -> str:
+        return styled(self.html())
+
+    def __bool__(self) -> bool:
+        return self.verdict == "go"
+
+    def __repr__(self) -> str:
+        """One line, since pytest shows no more of a failed `assert`."""
+        return f"<{self.verdict}: {' '.join(self._unmet()) or one_line(self.headline)}>"
+
+    def _unmet(self) -> list[str]:
+        checks = sorted(self.checks, key=lambda check: check.verdict != "no-go")
+        return [one_line(f"{condition(c)}, measured {measured(c)}. {reason(c)}") for c in checks if c.verdict != "go"]

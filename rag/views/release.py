@@ -1,0 +1,83 @@
+"""The parts of the decision page. Each is nothing, or says what is missing, in a study with no such run."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from rag.analysis.diagnosis import pattern
+from rag.analysis.frames import HEADLINE
+from rag.analysis.gates import decide
+from rag.analysis.risks import assess
+from rag.analysis.versions import last_two
+from rag.errors import InputError
+from rag.views.cards import Cards
+from rag.views.comparison import Comparison
+from rag.views.decision import Decision
+from rag.views.risks import Register
+from rag.views.table import Table
+
+if TYPE_CHECKING:
+    from rag.run import Run
+    from rag.study import Study
+
+NO_RUN = "There is no run to decide on. Make one with rag evaluate --phase 2, or with rag score FILE."
+NO_BASELINE = "There is no earlier version to compare with. Save a second run, or list it under [report] published."
+
+
+class Release:
+    """The version up for release, put to the study's gates and set against the version before it."""
+
+    def __init__(self, study: "Study") -> None:
+        self.settings = study.settings()
+        self.run, self.baseline = last_two(study.runs(), study.published())
+        self.comparison = Comparison(self.baseline, self.run) if self.run and self.baseline else None
+        self.decision: Decision | None = None
+        self.missing = NO_RUN
+        if self.run:
+            try:
+                checks = decide(self.settings.gates, self.run.record, self.baseline.record if self.baseline else None)
+                self.decision = Decision(self.run, self.baseline, checks, self.settings.risks)
+            except InputError as error:  # one mistyped gate must not stop the site
+                self.missing = f"The gates in the study file can't be applied. {error}"
+
+    def verdict(self) -> Decision | Table:
+        return _note(self.missing) if self.decision is None else self.decision
+
+    def example(self) -> Cards | None:
+        """The first failure of the commonest pattern."""
+        failures = [item for item in self.run.items if pattern(item)] if self.run else []
+        kinds = list(map(pattern, failures))
+        first = max(failures, key=lambda item: kinds.count(pattern(item)), default=None)
+        return Cards(self.run.record, [first]) if self.run and first else None
+
+    def patterns(self) -> Table:
+        return Decision(self.run, None, []).patterns() if self.run else _note(NO_RUN)
+
+    def flips(self, n: int) -> Table:
+        return self.comparison.flips(n) if self.comparison else _note(NO_BASELINE)
+
+    def change(self) -> Table | None:
+        """The headline metrics and the gated ones."""
+        gated = [check.bar.metric for check in self.decision.checks] if self.decision is not None else []
+        return self.comparison.table([*HEADLINE, *gated]) if self.comparison else None
+
+    def differing_settings(self) -> Table | None:
+        return self.comparison.settings() if self.comparison else None
+
+    def risks(self) -> Register:
+        checks = () if self.decision is None else self.decision.checks
+        return Register(assess(self.settings.risks, self.run.record if self.run else None, checks))
+
+
+def versions(study: "Study", run: str | None = None, baseline: str | None = None) -> tuple["Run", "Run"]:
+    """The runs at these paths, by default those of the decision page. A study's only run is its own baseline."""
+    last, before = last_two(study.runs(), study.published())
+    if not (chosen := study.open(run) if run else last):
+        raise InputError(NO_RUN)
+    if baseline:
+        return chosen, study.open(baseline)
+    return chosen, next((other for other in (last, before) if other and other.path != chosen.path), chosen)
+
+
+def _note(text: str) -> Table:
+    return Table(pd.DataFrame(), [], [], if_empty=text)
