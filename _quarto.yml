@@ -6,8 +6,8 @@ project:
     - /report/*.qmd
     - /replays/*.ipynb
     - /docs/*.md
-  pre-render: python report/_before_render.py
-  post-render: python report/_after_render.py
+  pre-render: report/_before_render.py
+  post-render: report/_after_render.py
 
 website:
   title: RAG Logbook
@@ -29,7 +29,12 @@ website:
       - report/diagnosis.qmd
       - report/judge.qmd
       - report/discussion.qmd
-      - report/references.qmd
+      - section: Further methods
+        contents:
+          - report/decision.qmd
+          - report/sweep.qmd
+          - report/repeats.qmd
+          - report/drift.qmd
       - section: Notebooks
         contents:
           - replays/corpus.ipynb
@@ -39,15 +44,33 @@ website:
           - replays/phase_3.ipynb
           - replays/comparison.ipynb
           - replays/diagnosis.ipynb
+          - replays/outside.ipynb
+          - replays/decision.ipynb
+          - replays/sweep.ipynb
+          - replays/repeats.ipynb
+          - replays/drift.ipynb
       - report/reproduce.qmd
+      - report/references.qmd
       - section: Manual
-        contents: docs/*.md
+        contents:
+          - docs/own-study.md
+          - docs/commands.md
+          - docs/settings.md
+          - docs/corpus.md
+          - docs/records.md
+          - docs/metrics.md
+          - docs/judges.md
+          - docs/review.md
+          - docs/site.md
+          - docs/speed.md
+          - docs/architecture.md
 
 lang: en-GB
 bibliography: report/references.bib
 
-# There is no `freeze`: it would keep a stale page when only a record has changed.
+# The script before the render throws away what is frozen and runs every page anew, so no page is ever stale.
 execute:
+  freeze: auto
   warning: false
   daemon: false
 

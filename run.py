@@ -29,6 +29,9 @@ TORCH = "2.13.0"
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 OLDEST_QUARTO = (1, 7)
 QUARTO_SERIES = "1.9.*"
+OFTEN_IMPORTED = (
+    "rag.cli, rag.views.site.replay, rag.views.figures, ipykernel.kernelapp, matplotlib.pyplot, scipy.stats"
+)
 
 QUICK_QUESTIONS = 5
 QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", "generator.max_tokens=60"]
@@ -91,6 +94,8 @@ def install_packages() -> None:
         call(*pip("--editable", ".[dev]"))
     # Optional for Jupyter's schemas, unused by us, and importing it adds seconds to every page and notebook.
     attempt(PYTHON, "-m", "pip", "uninstall", "--yes", "rfc3987-syntax")
+    # A shell with PYTHONDONTWRITEBYTECODE would otherwise compile these anew at every render and command.
+    attempt(PYTHON, "-c", f"import {OFTEN_IMPORTED}")
     STAMP.write_text(fingerprint(), encoding="utf-8")
 
 

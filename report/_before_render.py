@@ -1,11 +1,21 @@
-"""Replay the notebooks for the site. When Quarto renders a single page, the last replay is kept."""
+"""Replay the notebooks and run the pages, in one kernel. When Quarto renders a single page, the last replay is kept."""
 
 import os
+import shutil
+import sys
 
 import rag
-from rag.views.site import Site
-from rag.views.site.replay import FOLDER, replay_notebooks
+from rag.views.site import Site, freezing, replay
+from rag.views.site.kernel import start_kernel
 
-study = rag.Study.load()
-if os.environ.get("QUARTO_PROJECT_RENDER_ALL") or not (study.root / FOLDER).is_dir():
-    replay_notebooks(Site(study))
+try:
+    study = rag.Study.load()
+except rag.InputError as error:
+    sys.exit(str(error))
+shutil.rmtree(study.root / freezing.FOLDER, ignore_errors=True)
+whole_site = os.environ.get("QUARTO_PROJECT_RENDER_ALL")
+if whole_site or not (study.root / replay.FOLDER).is_dir():
+    with start_kernel() as kernel:
+        replay.replay_notebooks(Site(study), kernel)
+        for page in [*study.root.glob("*.qmd"), *study.root.glob("report/[!_]*.qmd")] if whole_site else []:
+            freezing.freeze_page(study.root, page, kernel)

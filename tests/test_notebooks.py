@@ -1,5 +1,6 @@
+"""The notebooks as files, and one run live. tests/site replays them all."""
+
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,6 @@ import papermill
 import pytest
 
 from rag.records.runs import load_record
-from tests.analysis.made_up import full_run, saved
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 
@@ -32,6 +32,7 @@ def test_a_notebook_is_stripped_and_has_one_parameters_cell(path):
     nbformat.validate(notebook)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert notebook.metadata.kernelspec.name == "python3"
+    assert "replays" in notebook.metadata.rag
     assert not any(cell.outputs or cell.execution_count for cell in code)
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in code) == 1
 
@@ -45,29 +46,6 @@ def test_a_phase_runs_live_and_saves_its_record(study_folder, tmp_path):
     assert (record.phase, record.label, [len(item.chunks) for item in record.items]) == (1, "a trial", [1, 1])
     assert cards_come_first(outputs)
     assert "application/vnd.jupyter.widget-view+json" in outputs[-1]
-
-
-@pytest.mark.parametrize("name", ["phase_0", "phase_1", "phase_2", "phase_3", "comparison", "diagnosis"])
-def test_a_replay_needs_no_model_and_writes_nothing(name, study_folder, tmp_path, monkeypatch):
-    paths = [str(saved(full_run(phase, 5), tmp_path / f"saved_{phase}.json").path) for phase in range(4)]
-    blocked = tmp_path / "blocked"
-    blocked.mkdir()
-    for library in ("torch", "transformers", "onnxruntime"):
-        (blocked / f"{library}.py").write_text("raise ImportError('a replay needs no model')", encoding="utf-8")
-    monkeypatch.setenv("PYTHONPATH", str(blocked), prepend=os.pathsep)
-    before = set(study_folder.rglob("*.json"))
-    outputs = execute(name, study_folder, REPLAY=paths[int(name[-1])] if name.startswith("phase") else paths)
-    assert cards_come_first(outputs)
-    assert not any("application/vnd.jupyter.widget-view+json" in output for output in outputs)
-    assert any("image/png" in output for output in outputs) or name in ("phase_0", "phase_1")
-    assert set(study_folder.rglob("*.json")) == before
-
-
-def test_the_corpus_notebook_lists_documents_and_questions(study_folder):
-    outputs = execute("corpus", study_folder)
-    page = "".join(output.get("text/html", "") for output in outputs)
-    assert "sample_speech_2031_01_21.txt" in page and "not in corpus" in page
-    assert sum("image/png" in output for output in outputs) == 1
 
 
 def test_the_launcher_s_runner_executes_each_copy_and_stops_at_an_error(tmp_path):

@@ -21,6 +21,7 @@ def find_corpus(
 ) -> Corpus:
     """The first there is of: `folder`, $RAG_CORPUS, data/speeches, ../shared/speeches/cbi, a download, the sample.
 
+    The shared folder and the download are only for a study with a manifest.
     With `download` off nothing is logged and the network is left alone, which suits reading saved records.
     """
     sample = root / "data" / "sample" / "speeches"
@@ -45,7 +46,7 @@ def _shared(root: Path) -> Path:
 
 def _speeches(root: Path, manifest: Path | None, download: bool, sample: Path) -> Path:
     downloads = root / "data" / "speeches"
-    for folder in (downloads, _shared(root)):
+    for folder in (downloads, _shared(root)) if manifest else (downloads,):
         if _is_complete(folder, manifest):
             return folder
     cause = f"They are not in {downloads}."
@@ -57,7 +58,10 @@ def _speeches(root: Path, manifest: Path | None, download: bool, sample: Path) -
             cause = str(error)
     if not sample.is_dir():
         raise InputError(f"There are no documents. {cause}\nName a folder of them with --corpus or RAG_CORPUS.")
-    log.warning("The speeches cannot be had. %s\nUsing the sample corpus instead, which is fiction.", cause)
+    why = (
+        f"The speeches cannot be had. {cause}" if manifest else "No corpus is named: set corpus.path, or give --corpus."
+    )
+    log.warning("%s\nUsing the sample corpus instead, which is fiction.", why)
     return sample
 
 

@@ -33,6 +33,11 @@ def test_each_place_takes_precedence_over_the_next(root, manifest, site, tmp_pat
     assert not site.requests
 
 
+def test_a_study_with_no_manifest_never_takes_the_shared_speeches(root, tmp_path):
+    fill(tmp_path / "shared" / "speeches" / "cbi")
+    assert find_corpus(root, None, manifest=None).name == "sample"
+
+
 def test_missing_speeches_are_downloaded(root, manifest):
     corpus = find_corpus(root, None, manifest)
     assert (corpus.name, corpus.redistribute, len(corpus.documents)) == ("cbi", False, 5)

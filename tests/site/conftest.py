@@ -23,6 +23,7 @@ BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge",
 class Rendered:
     study: Path
     log: str
+    records: dict[Path, bytes]  # as they were before
 
     @property
     def folder(self) -> Path:
@@ -45,10 +46,15 @@ def rendered(tmp_path_factory):
     studies.add_records(study)
     offline = {"RAG_CORPUS": "", "RAG_OFFLINE": "1", "HF_HUB_OFFLINE": "1", "HF_HOME": str(study.parent / "models")}
     variables = os.environ | offline | {"PATH": path, "QUARTO_PYTHON": sys.executable, "SITE_SECRET": "not-for-pages"}
+    blocked = tmp_path_factory.mktemp("blocked")
+    for library in ("torch", "transformers", "onnxruntime"):
+        (blocked / f"{library}.py").write_text("raise ImportError('the site needs no model')", encoding="utf-8")
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(blocked), os.environ.get("PYTHONPATH")]))
+    records = studies.records(study)
     done = subprocess.run([quarto, "render"], cwd=study, env=variables, capture_output=True, timeout=900, check=False)
     log = (done.stdout + done.stderr).decode("utf-8", errors="replace")
     assert done.returncode == 0, log[-4000:]
-    return Rendered(study, log)
+    return Rendered(study, log, records)
 
 
 class Quiet(SimpleHTTPRequestHandler):

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from rag.records.runs import load_record, save_record
 from rag.records.schema import FAIL_GENERATION, Annotation, Record
+from rag.views.site.freezing import CODE, page_text
 from tests.analysis import made_up
 
 PROJECT = Path(__file__).parents[2]
-SOURCES = ("_quarto.yml", "index.qmd", "rag.toml", "report", "notebooks", "docs", ".gitignore")
+SOURCES = ("_quarto.yml", "index.qmd", "rag.toml", "report", "notes", "notebooks", "docs", ".gitignore")
 DATA = ("data/cbi_manifest.csv", "data/sample")
 MARKUP = (
     '<script>window.planted = 1</script><img src="x" class="planted"> **bold** $x$ @es2023ragas {{< env HOME >}}\n'
@@ -37,6 +38,10 @@ def published(folder: Path) -> list[str]:
     """The phases' records. The list may name a tuning table and a judge's validation too."""
     paths = tomllib.loads((folder / "rag.toml").read_text(encoding="utf-8"))["report"]["published"]
     return [path for path in paths if Path(path).name.startswith("phase_")]
+
+
+def records(folder: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for name in ("results", "tests") for path in (folder / name).rglob("*.json")}
 
 
 def publish(folder: Path, paths: list[str]) -> None:
@@ -73,10 +78,36 @@ def add_records(folder: Path) -> None:
     elsewhere.label = elsewhere.items[0].question = MARKUP
     save_record(elsewhere, folder / "results/made elsewhere.json")
 
+    save_record(outside_run(), folder / "tests/results/outside_20310101.json")
+    save_record(repeated_run(), folder / "tests/results/repeats_20310101.json")
+
     (folder / "results/damaged.json").write_text('{"format": 1, "items": [', encoding="utf-8")
     tests = [{"nodeid": "tests/test_a.py::test_a", "outcome": "passed"}, {"nodeid": MARKUP, "outcome": "failed"}]
     report = {"created": 1924992000, "duration": 3, "exitcode": 1, "tests": tests}
     (folder / "test-results.json").write_text(json.dumps(report), encoding="utf-8")
+
+
+def outside_run() -> Record:
+    record = made_up.full_run(2, size=8).record
+    record.phase, record.provenance.system = None, "python: answer"
+    return record
+
+
+def repeated_run() -> Record:
+    record = made_up.full_run(2, size=4).record
+    record.items = [
+        item.model_copy(update={"id": f"{item.id}-r{repeat}", "original": item.id, "repeat": repeat})
+        for item in record.items
+        for repeat in (1, 2)
+    ]
+    return record
+
+
+def run_page(page: Path) -> None:
+    """A page's cells and inline expressions, in this process."""
+    names = {}
+    for found in CODE.finditer(page_text(page)):
+        exec(found["cell"] or found["inline"], names)
 
 
 def _with_markup(record: Record) -> Record:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
 
@@ -46,7 +47,28 @@ def test_quarto_warns_of_nothing_but_the_damaged_record(rendered):
     assert not re.findall(r".*(?:WARN:|\[WARNING\]|\(W\)).*", rendered.log)
 
 
+def test_the_damaged_record_is_named_on_the_site(html):
+    assert "results/damaged.json" in html("index").select_one(".site-damaged").text
+
+
+def test_no_page_needs_a_kernel_of_its_own(rendered):
+    assert not re.findall(r"Executing '.*'", rendered.log)
+
+
+def test_figures_have_their_captions_and_descriptions(html):
+    figure = html("index").select_one("#fig-labels")
+    assert "Every answer of each run" in figure.figcaption.text
+    assert figure.img["alt"].startswith("A stacked bar")
+
+
+def test_every_page_is_in_the_sidebar(rendered, html):
+    assert {link["href"].removeprefix("./") for link in html("index").select("a.sidebar-link[href]")} == set(
+        rendered.pages
+    )
+
+
 def test_rendering_changes_no_source(rendered):
+    assert studies.records(rendered.study) == rendered.records
     for name in (".gitignore", *(f"notebooks/{path.name}" for path in rendered.study.glob("notebooks/*.ipynb"))):
         assert (rendered.study / name).read_bytes() == (studies.PROJECT / name).read_bytes()
 
@@ -66,8 +88,9 @@ def test_planted_markup_makes_no_element_and_no_expression_is_left(pages):
 
 
 def test_raw_outputs_come_before_evaluation(html):
-    order = [link.text.strip() for link in html("index").select("#quarto-sidebar a.sidebar-link")]
+    order = [link.text.strip() for link in html("index").select("#quarto-sidebar .menu-text")]
     assert order[:5] == ["Findings", "Methodology", "Corpus and test set", "Raw outputs", "Evaluation"]
+    assert order.index("Discussion") < order.index("Further methods") < order.index("Notebooks") < order.index("Manual")
 
 
 def test_every_row_of_every_run_is_there_once(rendered, html):
@@ -88,6 +111,8 @@ def test_other_runs_are_badged_and_stay_out_of_the_grid(html):
     assert badges("tests-your_run") == {"your run", "newer", "partial", "slightly different text"}
     assert badges("retrieved") >= {"retrieval only", "another corpus"}
     assert "answers made elsewhere" in badges("made elsewhere")
+    assert "outside system" in badges("tests-outside_20310101")
+    assert "2 repeats" in badges("tests-repeats_20310101")
     assert not page.select('.site-grid a[href*="your_run"]')
 
 
@@ -97,11 +122,19 @@ def test_a_page_with_scores_says_who_judged_and_who_read(html, name):
     assert re.search(r"Judge: .+ A person has read \d+ of \d+ answers.*\. \w+", note)
 
 
-def test_every_notebook_is_replayed(rendered, html):
-    for notebook in rendered.study.glob("notebooks/*.ipynb"):
-        page = html(f"replays/{notebook.stem}")
-        assert page.select_one("[data-replay]")["data-replay"] == "replayed", notebook.name
-        assert page.select(".rag-table, .rag-card"), notebook.name
+@pytest.mark.parametrize("path", sorted(studies.PROJECT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_is_replayed_without_a_model_if_it_has_a_record(rendered, html, path):
+    page, stem = html(f"replays/{path.stem}"), nbformat.read(path, 4).metadata.rag.replays
+    saved = stem is None or any(record.name.startswith(f"{stem}_") for record in rendered.records)
+    assert page.select_one("[data-replay]")["data-replay"] == ("replayed" if saved else "no record")
+    assert bool(page.select(".rag-table, .rag-card")) == saved
+
+
+@pytest.mark.parametrize("name", ["phase_0", "phase_1", "phase_2", "phase_3", "comparison", "diagnosis"])
+def test_a_notebook_shows_answers_before_means(html, name):
+    page = html(f"replays/{name}")
+    assert "rag-card" in page.select_one(".rag-table, .rag-card")["class"]
+    assert page.select("main img") or name in ("phase_0", "phase_1")
 
 
 def test_the_test_report_is_shown(html):

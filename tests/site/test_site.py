@@ -1,6 +1,7 @@
 """The site's parts, without Quarto."""
 
 import datetime
+import json
 import re
 
 import nbformat
@@ -13,13 +14,14 @@ from rag.records.schema import FAIL_RETRIEVAL
 from rag.views.site import Site, blocks, links, prose
 from rag.views.site.badges import badges
 from rag.views.site.checks import last_tests
+from rag.views.site.freezing import freeze_page
+from rag.views.site.kernel import start_kernel
 from rag.views.site.replay import FOLDER, replay_notebooks
 from rag.views.site.site import UNMEASURED
 from tests.analysis import made_up
 from tests.site import studies
 
 PAGES = [studies.PROJECT / "index.qmd", *sorted(studies.PROJECT.glob("report/*.qmd"))]
-CODE = re.compile(r"^```\{python\}\n(.*?)^```|`\{python\} ([^`]+)`", re.MULTILINE | re.DOTALL)
 LATER = datetime.datetime(2032, 1, 1, tzinfo=datetime.UTC)
 
 
@@ -34,15 +36,58 @@ def empty(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.parametrize("published", [[], ["results/retrieved.json"]], ids=["no record", "one unscored record"])
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_page_needs_no_scores(empty, page, published):
-    for path in published:
-        save_record(made_up.run(made_up.item(label=None, answer=None)).record, empty / path)
-    studies.publish(empty, published)
-    names = {}
-    for cell, expression in CODE.findall(page.read_text(encoding="utf-8")):
-        exec(cell or expression, names)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "{{< include" in page.read_text(encoding="utf-8")], ids=lambda page: page.stem
+)
+def test_the_study_s_notes_need_no_scores(empty, page):
+    save_record(made_up.run(made_up.item(label=None, answer=None)).record, empty / "results/retrieved.json")
+    studies.publish(empty, ["results/retrieved.json"])
+    studies.run_page(page)
+
+
+def test_until_a_run_is_published_the_newest_answers_on_one_test_set_stand_in(empty):
+    made = {
+        "old_set": made_up.run(made_up.item(), phase=0, test_set_hash="old"),
+        "imported": made_up.run(made_up.item(), phase=None),
+        "first": made_up.run(made_up.item()),
+        "second": made_up.run(made_up.item()),
+        "retrieved": made_up.run(made_up.item(label=None, answer=None)),
+    }
+    for day, (name, run) in enumerate(made.items(), 1):
+        save_record(run.record.model_copy(update={"created": LATER.replace(day=day)}), empty / f"results/{name}.json")
+    site = Site(rag.Study.load())
+    assert [run.name for run in site.featured] == ["second", "imported"]
+    assert [question.id for question in site.questions] == ["q1"]
+
+
+def test_damaged_and_absent_records_are_named_without_their_folder(empty):
+    save_record(made_up.run(made_up.item()).record, empty / "results/good.json")
+    texts = {"cut": "{", "empty": "", "list": "[]", "sweep_1": '{"kind": "sweep"}', "rowless": '{"format": 1}'}
+    for name, text in texts.items():
+        (empty / f"results/{name}.json").write_text(text, encoding="utf-8")
+    studies.publish(empty, ["results/gone.json", "results/good.json"])
+    site = Site(rag.Study.load())
+    assert [run.name for run in site.runs] == ["good"]
+    assert set(site.damaged) == {f"results/{name}.json" for name in (*texts, "gone")}
+    assert str(empty) not in blocks.damaged(site).data
+    assert site.saved("sweep") is None
+
+
+def test_a_stem_s_record_is_the_published_one_or_else_the_newest(empty):
+    (empty / "results").mkdir()
+    for name, year in {"probe_b": 2031, "probe_a": 2032, "probes_c": 2033}.items():
+        (empty / f"results/{name}.json").write_text(f'{{"kind": "probe", "created": "{year}"}}', encoding="utf-8")
+    assert Site(rag.Study.load()).saved("probe").name == "probe_a.json"
+    studies.publish(empty, ["results/probe_b.json"])
+    assert Site(rag.Study.load()).saved("probe").name == "probe_b.json"
+
+
+def test_badges_say_what_kind_of_run_it_is():
+    repeated, stopped = studies.repeated_run(), made_up.run(made_up.item()).record
+    repeated.provenance.test_set_size, stopped.stopped = 8, "The budget of 1 is spent."
+    assert badges(studies.outside_run(), None, "") == ["outside system"]
+    assert badges(repeated, None, "") == ["2 repeats", "partial"]
+    assert badges(stopped, None, "") == ["stopped by the budget"]
 
 
 def test_a_newer_run_does_not_take_the_published_one_s_place(empty):
@@ -65,7 +110,6 @@ def test_one_id_in_two_test_sets_is_two_questions(empty):
 @pytest.mark.parametrize(
     ("changes", "expected"),
     [
-        ({}, "unpublished"),
         ({"test_set_size": 2}, "partial"),
         ({"test_set_hash": "other"}, "another test set"),
         ({"corpus_hash": "other"}, "slightly different text"),
@@ -103,20 +147,54 @@ def test_a_missing_or_damaged_test_report_is_no_error(tmp_path, text, shown):
     assert shown in repr(last_tests(tmp_path / "report.json"))
 
 
-def test_replaying_runs_no_phase_survives_a_failure_and_defuses_printed_text(empty):
-    for name in ("corpus", "comparison", "diagnosis"):
-        (empty / f"notebooks/{name}.ipynb").unlink()
-    cells = [new_markdown_cell("# Title"), new_code_cell("print('{' + '{< env HOME >}}')"), new_code_cell("1 / 0")]
-    nbformat.write(new_notebook(cells=cells), empty / "notebooks/corpus.ipynb")
-    replay_notebooks(Site(rag.Study.load()))
+@pytest.fixture(scope="module")
+def kernel():
+    with start_kernel() as client:
+        yield client
 
-    def outputs(name):
-        cells = nbformat.read(empty / FOLDER / f"{name}.ipynb", as_version=4).cells
-        return [output.data["text/html"] for cell in cells for output in cell.get("outputs", ())]
 
-    (note,) = outputs("phase_0")
-    assert 'data-replay="no record"' in note
-    note, printed = outputs("corpus")
-    assert 'data-replay="failed"' in note
-    assert "env HOME" in printed
-    assert "{{<" not in printed
+def replayed(folder, kernel, metadata, *sources):
+    """The state in the note, and the other outputs, of a notebook whose first cell holds its parameters."""
+    for path in folder.glob("notebooks/*.ipynb"):
+        path.unlink()
+    cells = [new_markdown_cell("# Title"), *map(new_code_cell, sources)]
+    cells[1].metadata.tags = ["parameters"]
+    nbformat.write(new_notebook(cells=cells, metadata=metadata), folder / "notebooks/a.ipynb")
+    (folder / "notebooks/broken.ipynb").write_text("{", encoding="utf-8")
+    replay_notebooks(Site(rag.Study.load()), kernel)
+    cells = nbformat.read(folder / FOLDER / "a.ipynb", as_version=4).cells
+    note, *outputs = [output.data["text/html"] for cell in cells for output in cell.get("outputs", ())]
+    return re.search('data-replay="(.*?)"', note)[1], "".join(outputs)
+
+
+@pytest.mark.parametrize("name", ["replay", "REPLAY"])
+def test_a_notebook_is_handed_its_record_and_is_not_run_without_one(empty, kernel, name):
+    notebook = ({"rag": {"replays": "outside"}}, f"{name} = None", f"print({name})")
+    assert replayed(empty, kernel, *notebook) == ("no record", "")
+    save_record(studies.outside_run(), empty / "results/outside_20310101.json")
+    state, outputs = replayed(empty, kernel, *notebook)
+    assert state == "replayed" and "results/outside_20310101.json" in outputs
+    assert replayed(empty, kernel, notebook[0], "print('a model runs')") == ("not marked", "")
+    assert replayed(empty, kernel, {}, *notebook[1:]) == ("not marked", "")
+
+
+def test_replaying_survives_a_failure_and_defuses_printed_text(empty, kernel):
+    state, printed = replayed(empty, kernel, {"rag": {"replays": None}}, "print('{' + '{< env HOME >}}')", "1 / 0")
+    assert state == "failed"
+    assert "env HOME" in printed and "{{<" not in printed
+
+
+def test_a_frozen_page_holds_its_includes_and_its_values_as_text(tmp_path, kernel):
+    (tmp_path / "_note.qmd").write_text("Said `{python} said`, `{python} 6 * 7` times.\n", encoding="utf-8")
+    page = "```{python}\nsaid = '{' + '{< env HOME >}}'\n```\n\n{{< include _note.qmd >}}\n"
+    (tmp_path / "a.qmd").write_text(page, encoding="utf-8")
+    assert freeze_page(tmp_path, tmp_path / "a.qmd", kernel)
+    frozen = json.loads((tmp_path / "_freeze/a/execute-results/html.json").read_text(encoding="utf-8"))
+    assert frozen["result"]["markdown"].strip() == r"Said \{\{\< env HOME \>\}\}, 42 times."
+
+
+@pytest.mark.parametrize("cell", ["1 / 0", "print(1)", "#| echo: true\npass", "#| label: fig-a\npass"])
+def test_a_page_that_fails_or_uses_more_is_left_to_quarto(tmp_path, kernel, cell):
+    (tmp_path / "a.qmd").write_text(f"```{{python}}\n{cell}\n```\n", encoding="utf-8")
+    assert not freeze_page(tmp_path, tmp_path / "a.qmd", kernel)
+    assert not list(tmp_path.rglob("html.json"))

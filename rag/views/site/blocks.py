@@ -45,7 +45,12 @@ def block(template: str, **values: object) -> HTML:
 
 def trust(site: Site, runs: Sequence["Run"] | None = None) -> HTML:
     """The note that every page with a score carries. It also says so if nothing is published."""
-    return block("trust.html", site=site, runs=(site.phases or site.runs) if runs is None else runs)
+    return block("trust.html", site=site, runs=(site.featured or site.runs) if runs is None else runs)
+
+
+def damaged(site: Site) -> HTML | None:
+    """The records that can't be read, by name. Nothing, if there is none."""
+    return block("damaged.html", site=site) if site.damaged else None
 
 
 def inventory(site: Site, runs: Sequence["Run"], heading: str = "", if_empty: str = "") -> HTML:
@@ -60,15 +65,15 @@ def inventory(site: Site, runs: Sequence["Run"], heading: str = "", if_empty: st
 
 def other_runs(site: Site) -> HTML | None:
     """The newest unpublished run of each phase, under a heading. Nothing, if there is none."""
-    newest = {run.record.phase: run for run in reversed(site.others)}
+    newest = {run.record.phase: run for run in reversed(site.others) if run not in site.featured}
     runs = [run for run in site.others if run in newest.values()]
-    return inventory(site, runs, heading="The latest runs beside the published study") if runs else None
+    return inventory(site, runs, heading="The latest runs beside those above") if runs else None
 
 
 def ceiling(site: Site) -> HTML:
     """The last phase beside the run that was handed the cited passages."""
     runs = [*site.phases[-1:], site.ceiling] if site.ceiling else []
-    return inventory(site, runs, if_empty="No such run has been saved.")
+    return inventory(site, runs, if_empty="No such run has been saved. Make one with: rag evaluate --phase 3 --oracle")
 
 
 def provenance(site: Site) -> HTML:
@@ -97,20 +102,20 @@ def raw_outputs(site: Site) -> HTML:
 
 
 def grid(site: Site) -> HTML:
-    """Questions down and the published phases across. Each cell links to its row."""
-    return block("grid.html", site=site, questions=_by_question(site.phases))
+    """Questions down and the featured runs across. Each cell links to its row."""
+    return block("grid.html", site=site, questions=_by_question(site.featured))
 
 
 def failures(site: Site, *causes: str) -> HTML:
     """The rows with one of these labels, run by run, the last phase first."""
-    runs = dict.fromkeys([*reversed(site.phases), *site.runs])
+    runs = dict.fromkeys([*reversed(site.featured), *site.runs])
     groups = [(run, [item for item in run.items if outcome(item) in causes]) for run in runs]
     return block("failures.html", site=site, groups=[(run, items) for run, items in groups if items])
 
 
 def example(site: Site) -> HTML:
     """The card of the first failure with verdicts, from the last phase that has one, with its claims unfolded."""
-    rows = ((run, item) for run in reversed(site.phases) for item in run.items)
+    rows = ((run, item) for run in reversed(site.featured) for item in run.items)
     found = (row for row in rows if outcome(row[1]) == FAIL_GENERATION and row[1].claims and row[1].claims.answer)
     return block("example.html", row=next(found, None), card=card)
 

@@ -1,0 +1,125 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+import yaml
+
+import rag
+from rag.cli import main
+from rag.config import parse_settings
+from rag.config.decisions import STARTING_RISKS
+from rag.records.runs import save_record
+from rag.views.site.freezing import page_text
+from tests.analysis import made_up
+from tests.site import studies
+
+
+def init(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main(["init", *map(str, arguments)])
+    return stopped.value.code
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    assert init(tmp_path / "my study") == 0
+    monkeypatch.chdir(tmp_path / "my study")
+    return tmp_path / "my study"
+
+
+def test_it_runs_at_once_on_the_sample(study):
+    run = rag.Study.load(overrides=["retrieval.mode=bm25", "store.kind=memory"]).evaluate(2, retrieval_only=True)
+    assert (run.path.parent, run.record.provenance.corpus, len(run.items)) == (study / "results", "sample", 20)
+    assert sum(item.scores["source_hit"] == 1 for item in run.items) > 5
+
+
+def test_the_wheel_writes_the_same_study_as_the_checkout(study, tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=studies.PROJECT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    script = "import rag.cli, rag.starter; print(rag.starter.SHARED); rag.cli.main(['init', 'from wheel'])"
+    variables = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=variables, capture_output=True, check=True)
+    assert done.stdout.decode().startswith(str(tmp_path / "installed"))
+    assert contents(tmp_path / "from wheel") == contents(study)
+
+
+def test_it_holds_nothing_of_the_published_study(study):
+    text = "\n".join(data.decode() for name, data in contents(study).items() if not name.startswith("data/sample/"))
+    assert not re.findall(r"(?i).*(?:cbi|ireland|irish|governor|(?<!sample/)speech|q0\d\d|_2026\d{4}).*", text)
+    lines = {line for note in studies.PROJECT.glob("notes/*") for line in note.read_text(encoding="utf-8").splitlines()}
+    assert not [line for line in lines if len(line.split()) > 12 and line in text]
+
+
+def test_its_sidebar_and_links_lead_to_its_own_files(study):
+    sidebar = json.dumps(yaml.safe_load((study / "_quarto.yml").read_text(encoding="utf-8"))["website"]["sidebar"])
+    listed = {name.replace("replays/", "notebooks/") for name in re.findall(r'"([^"]+\.(?:q?md|ipynb))"', sidebar)}
+    assert listed == {
+        name for name in contents(study) if re.fullmatch(r"(index|report/\w+|notebooks/\w+)\.(qmd|ipynb)", name)
+    }
+    assert "null" not in sidebar
+    for page in (study / name for name in listed):
+        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page_text(page)):
+            assert (page.parent / link).is_file(), f"{page.name}: {link}"
+
+
+@pytest.mark.parametrize(
+    "records",
+    [[], [made_up.full_run(2, size=4).record], [studies.outside_run(), made_up.run(made_up.item(), phase=None).record]],
+    ids=["no run", "one run", "outside and imported"],
+)
+def test_every_page_runs(study, records):
+    for number, record in enumerate(records):
+        save_record(record, study / f"results/run_{number}.json")
+    for page in (study / "index.qmd", *study.glob("report/*.qmd")):
+        studies.run_page(page)
+
+
+def test_every_example_in_the_settings_is_valid(study):
+    text = (study / "rag.toml").read_text(encoding="utf-8")
+    assert parse_settings(text, "rag.toml", 3).risks == list(STARTING_RISKS)
+    parse_settings(re.sub(r"(?m)^# (\w+ = )", r"\1", re.sub(r"(?m)^# ##.*\n(#.*\n)*", "", text)), "rag.toml")
+    examples = re.findall(r"(?m)^# ##.*\n((?:#.*\n)*)", text)
+    assert len(examples) >= 5
+    for example in examples:
+        assert parse_settings(re.sub(r"(?m)^# ", "", example), "example") != parse_settings("", "empty")
+
+
+def test_no_file_is_ever_replaced(study, capsys):
+    for name in ("rag.toml", "README.md", ".gitignore", "report/methodology.qmd"):
+        (study / name).write_text("mine", encoding="utf-8")
+    before = contents(study)
+    (study / "index.qmd").unlink()
+    assert init(study) == 0
+    assert contents(study) == before
+    assert init(study, "--corpus", study / "data") == 2
+    assert "rag.toml is there already" in capsys.readouterr().err
+
+
+def test_the_user_s_files_are_named_in_the_settings(tmp_path):
+    corpus, questions = tmp_path / "it's $questions é", tmp_path / "study" / "asked.json"
+    corpus.mkdir()
+    questions.parent.mkdir()
+    (corpus / "a.txt").write_text("The rate is two per cent.", encoding="utf-8")
+    questions.write_text('[{"id": "1", "question": "What is the rate?"}]', encoding="utf-8")
+    assert init(questions.parent, "--corpus", corpus, "--questions", questions) == 0
+    study = rag.Study.load(questions.parent / "rag.toml")
+    assert (list(study.corpus.documents), study.settings().questions.test) == (["a.txt"], "asked.json")
+    assert not (study.root / "data").exists()
+
+
+@pytest.mark.parametrize("arguments", [["new", "--corpus", "absent"], ["new", "--questions", "file"], ["file"]])
+def test_bad_input_writes_nothing(tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").write_text("{", encoding="utf-8")
+    assert init(*arguments) == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
