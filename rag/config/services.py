@@ -1,26 +1,42 @@
 """The settings of models and services, which may be reached over HTTP."""
 
-from typing import Literal, Self
+import json
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from rag.config.secrets import FROM_ENVIRONMENT, Address, VariableName, without_secrets
 from rag.config.section import MINILM, Section
 
+PLAIN_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
 
-class Endpoint(Section):
+
+def _from_json(value: Any) -> Any:
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        raise ValueError('give a table or JSON text, with "{question}" inside quotes') from None
+
+
+Template = Annotated[dict[str, Any], BeforeValidator(_from_json), AfterValidator(without_secrets)]
+
+
+class Remote(Section):
+    timeout: float = Field(120, gt=0, le=86_400)
+    attempts: int = Field(4, ge=1, le=20)
+
+
+class ModelServer(Remote):
     model: str = ""
-    max_tokens: int = Field(2048, ge=1)
-    base_url: str = ""
-    api_key_env: str = Field("OPENAI_API_KEY", pattern=r"^[A-Z_][A-Z0-9_]*$")
-    timeout: float = Field(120, gt=0)
+    base_url: Address = ""
+    api_key_env: VariableName = "OPENAI_API_KEY"
     concurrency: int = Field(4, ge=1, le=256)
+    context_tokens: int = Field(0, ge=0)
 
-    @field_validator("base_url")
-    @classmethod
-    def _holds_no_key(cls, url: str) -> str:
-        if url and (not url.startswith(("http://", "https://")) or "@" in url or "?" in url):
-            raise ValueError("give a plain http(s) address; a key goes in the variable that api_key_env names")
-        return url
+
+class Endpoint(ModelServer):
+    max_tokens: int = Field(2048, ge=1)
 
 
 class ModelSettings(Endpoint):
@@ -42,13 +58,68 @@ class JudgeSettings(Endpoint):
         return self
 
 
-class Embeddings(Section):
-    base_url: str = ""
+class Embeddings(ModelServer):
+    batch_size: int = Field(32, ge=1, le=2048)
+    query_prefix: str = ""
+    passage_prefix: str = ""
 
 
-class Http(Section):
-    url: str = ""
+class Http(Remote):
+    url: Address = ""
+    method: Literal["POST", "GET", "PUT"] = "POST"
+    body: Template = {}
+    search_url: Address = ""
+    search_method: Literal["POST", "GET", "PUT"] = "POST"
+    search_body: Template = {}
+    params: Template = {}
+    headers: Annotated[dict[str, str], BeforeValidator(_from_json)] = {}
+    answer: str = "answer"
+    chunks: str = "chunks"
+    chunk_text: str = ""
+    chunk_document: str = ""
+    chunk_score: str = ""
+    usage: str = "usage"
+
+    @field_validator("method", "search_method", mode="before")
+    @classmethod
+    def _in_capitals(cls, method: Any) -> str:
+        return str(method).upper()
+
+    @field_validator("headers")
+    @classmethod
+    def _from_the_environment(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[A-Za-z0-9_.-]+", name):
+                raise ValueError("a header's name has only letters, digits and dashes")
+            if name.lower() not in PLAIN_HEADERS and not FROM_ENVIRONMENT.fullmatch(value):
+                forms = '"${ITS_NAME}" or "Bearer ${ITS_NAME}"'
+                raise ValueError(f"put the value of {name} in an environment variable, and write {forms} here")
+        return without_secrets(headers)
 
 
-class Langflow(Section):
-    base_url: str = ""
+class Langflow(Remote):
+    base_url: Address = ""
+    api_key_env: VariableName = "LANGFLOW_API_KEY"
+    flow: str = ""
+    ingest_flow: str = ""
+    ingest_timeout: float = Field(1800, gt=0, le=86_400)
+    store: str = ""
+    chunk_size: int | None = Field(None, ge=1)
+    chunk_overlap: int | None = Field(None, ge=0)
+    separator: str = ""
+    embedder: str = ""
+    embedder_url: Address = ""
+    model: str = ""
+    model_url: Address = ""
+    top_k: int | None = Field(None, ge=1)
+    tweaks: Annotated[dict[str, dict[str, Any]], BeforeValidator(_from_json), AfterValidator(without_secrets)] = {}
+    answer_from: str = ""
+    chunks_from: str = ""
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.chunk_size and (self.chunk_overlap or 0) >= self.chunk_size:
+            raise ValueError("chunk_overlap must be smaller than chunk_size")
+        if bool(self.store) != ("{store}" in self.flow):
+            raise ValueError('store fills in "{store}" in the names of the flows, so give both or neither')
+        return self

@@ -1,95 +1,107 @@
 """A language model behind an OpenAI-compatible endpoint."""
 
-import os
-import time
-from dataclasses import asdict, dataclass
+import json
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
-from tqdm import tqdm
-
 from rag.config import Endpoint
-from rag.errors import CallFailed, InputError
+from rag.errors import CallFailed
 from rag.models.cache import CallCache
+from rag.models.compatible import Connection, connect, rough_tokens
 from rag.models.language import Completion, Messages
+from rag.models.threads import in_threads
+from rag.models.transport import Passing, Rejected
 
-ATTEMPTS = 4
-FIRST_WAIT = 0.5
-LONGEST_WAIT = 60
-
-
-class WorthRetrying(CallFailed):
-    def __init__(self, cause: str, retry_after: str = "") -> None:
-        super().__init__(cause)
-        self.retry_after = int(retry_after) if retry_after.isdecimal() else None
-
-
-def _wait(state: RetryCallState) -> float:
-    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
-    return FIRST_WAIT * 2 ** (state.attempt_number - 1) if asked is None else min(asked, LONGEST_WAIT)
+OLLAMA_CONTEXT = 4096
+# The field that a newer model refuses, and the word by which its complaint is known.
+REFUSALS = {"max_tokens": "max_completion_tokens", "temperature": "temperature"}
 
 
 @dataclass
 class EndpointModel:
     settings: Endpoint
     cache: CallCache
-    limit_field: str = "max_tokens"  # Ollama reads only this one, and OpenAI's newer models refuse it
 
     def complete(
         self, prompts: list[Messages], progress: str = "", repeat: int = 0, schema: dict | None = None
     ) -> list[Completion]:
         """A failed call is returned as an error and not cached. `schema` asks for JSON of that shape."""
-        setup = self.settings.model_dump(include={"base_url", "model", "max_tokens"}) | {"schema": schema}
-        retrying = Retrying(
-            retry=retry_if_exception_type(WorthRetrying), stop=stop_after_attempt(ATTEMPTS), wait=_wait, reraise=True
-        )
-        key = os.environ.get(self.settings.api_key_env, "").strip()
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        completions = []
-        with httpx.Client(base_url=self.settings.base_url, headers=headers, timeout=self.settings.timeout) as client:
-            for prompt in tqdm(prompts, desc=progress, disable=not progress, delay=1):
-                try:
-                    [reply] = self.cache.map(
-                        setup, [prompt], lambda one: [retrying(self._post, client, *one, schema)], 1
-                    )
-                    completions.append(Completion(**reply))
-                except CallFailed as error:
-                    completions.append(Completion(error=f"{self.settings.base_url}: {error}"))
-        return completions
-
-    def _post(self, client: httpx.Client, messages: Messages, schema: dict | None) -> dict[str, Any]:
-        settings = self.settings
-        body = {"model": settings.model, "messages": messages, "temperature": 0, self.limit_field: settings.max_tokens}
+        connection = connect(self.settings, "chat/completions")
+        # Ollama samples at 1 unless told, so the temperature is always sent.
+        options = {"max_tokens": self.settings.max_tokens, "temperature": getattr(self.settings, "temperature", 0)}
         if schema:
-            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-        started = time.perf_counter()
-        try:
-            response = client.post("chat/completions", json=body)
-        except httpx.ConnectError:
-            raise InputError(f"{settings.base_url}: nothing answers there. Is the server running?") from None
-        except httpx.HTTPError as error:
-            raise WorthRetrying(f"no reply ({type(error).__name__})") from None
-        # A reply's body can quote the key, so no message repeats it.
-        status = response.status_code
-        if status in (401, 403):
-            raise InputError(f"{settings.base_url} refused the key in {settings.api_key_env} (HTTP {status}).")
-        if status == 404:
-            raise InputError(f"{settings.base_url} has no chat endpoint or no model {settings.model} (HTTP 404).")
-        if status == 400 and self.limit_field == "max_tokens" and "max_completion_tokens" in response.text:
-            self.limit_field = "max_completion_tokens"
-            raise WorthRetrying("HTTP 400", "0")
-        if status in (408, 429) or status >= 500:
-            raise WorthRetrying(f"HTTP {status}", response.headers.get("Retry-After", ""))
-        if not response.is_success:
-            raise CallFailed(f"HTTP {status}")
-        try:
-            reply = response.json()
-            choice, usage = reply["choices"][0], reply.get("usage") or {}
-            text = choice["message"]["content"].strip()
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise WorthRetrying("the reply is not a chat completion") from None
-        if not text:
-            raise WorthRetrying("the reply is empty")
-        tokens = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-        return asdict(Completion(text, *tokens, time.perf_counter() - started, choice.get("finish_reason") == "length"))
+            options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        setup = self.settings.model_dump(include={"base_url", "model"}) | options | {"repeat": repeat}
+
+        def answer(prompt: Messages) -> Completion:
+            length = sum(rough_tokens(message["content"]) for message in prompt)
+            self._warn_if_cut(connection, length)
+            try:
+                [reply] = self.cache.map(setup, [prompt], lambda _: [asdict(_chat(connection, prompt, options))], 1)
+            except CallFailed as error:
+                return Completion(error=str(error))
+            self._warn_if_cut(connection, length, reply["prompt_tokens"])
+            return Completion(**reply)
+
+        distinct = {json.dumps(prompt): prompt for prompt in prompts}
+        at_once = max(min(self.settings.concurrency, len(distinct)), 1)
+        answers = dict(zip(distinct, in_threads(answer, list(distinct.values()), at_once, progress), strict=True))
+        return [answers[json.dumps(prompt)] for prompt in prompts]
+
+    def _warn_if_cut(self, connection: Connection, length: int, read: int = 0) -> None:
+        context = self.settings.context_tokens
+        about = f"a prompt of about {length:,} tokens"
+        if context and length + self.settings.max_tokens > context:
+            room = f"with max_tokens {self.settings.max_tokens:,} would be cut by a context of {context:,}"
+            connection.warn_once("context", f"{about} {room}. Use fewer or smaller chunks.")
+        elif not context and connection.ollama and length > OLLAMA_CONTEXT * 0.9:
+            mend = "Start it with a larger OLLAMA_CONTEXT_LENGTH, and set context_tokens to match."
+            connection.warn_once("context", f"{about} may be cut: Ollama reads {OLLAMA_CONTEXT:,} by default. {mend}")
+        if length > 400 and 0 < read < length * 0.6:
+            mend = "Give the server a larger context, or use fewer or smaller chunks."
+            connection.warn_once("read", f"it read only {read:,} of {about}, which was probably cut. {mend}")
+
+
+def _chat(connection: Connection, prompt: Messages, options: dict[str, Any]) -> Completion:
+    def read(reply: Any) -> Completion:
+        connection.ollama |= isinstance(reply, dict) and reply.get("system_fingerprint") == "fp_ollama"
+        return replace(_completion(reply), seconds=connection.service.seconds)
+
+    refused = set(connection.refused)
+    body = {"messages": prompt} | {name: value for name, value in options.items() if name not in refused}
+    if "max_tokens" in refused:  # not sent at first, since Ollama ignores it
+        body["max_completion_tokens"] = options["max_tokens"]
+    try:
+        return connection.post(body, read)
+    except Rejected as error:
+        named = {name for name, word in REFUSALS.items() if word in str(error)} - refused
+        if not named:
+            raise
+        if "temperature" in named:
+            connection.warn_once(
+                "temperature", f"it refuses a temperature of {options['temperature']:g}, and uses its own."
+            )
+        connection.refused |= named
+        return _chat(connection, prompt, options)
+
+
+def _completion(reply: Any) -> Completion:
+    try:
+        choice, usage = reply["choices"][0], reply.get("usage") or {}
+        text = choice["message"].get("content") or choice["message"].get("refusal") or ""
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text if part.get("type") == "text")
+        text = text.strip()
+        tokens = [max(int(usage.get(name) or 0), 0) for name in ("prompt_tokens", "completion_tokens")]
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        raise Passing("the reply is not a chat completion") from None
+    if text.startswith("<think>"):
+        text = text.partition("</think>")[2].strip()
+    reason = choice.get("finish_reason")
+    if not text and reason == "length":
+        raise CallFailed("the model used up max_tokens before it began its answer. Raise that setting")
+    if not text and reason == "content_filter":
+        raise CallFailed("the server's content filter withheld the reply")
+    if not text:
+        raise Passing("the reply is empty")
+    return Completion(text, tokens[0], tokens[1], truncated=reason == "length")

@@ -1,56 +1,155 @@
-import json
-import time
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
-from rag.config import Endpoint
+from rag.cli import main
+from rag.config import ModelSettings, parse_settings
 from rag.errors import InputError
-from rag.models import endpoint as module
+from rag.models import compatible, hub, transport
 from rag.models.cache import CallCache
+from rag.models.embedders import make_embedder
+from rag.models.endpoint import EndpointModel
+from tests.loopback import chat, serving, tiny_models
 
-PROMPT = [[{"role": "user", "content": "Hello {name} {{ x }}"}]]
+
+def prompts(*texts):
+    return [[{"role": "user", "content": text}] for text in texts]
+
+
+PROMPT = prompts("Hello {name} {{ x }}")
 
 
 @pytest.fixture
-def model(endpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "FIRST_WAIT", 0.001)
+def server(monkeypatch):
+    monkeypatch.setattr(transport, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(compatible, "_connections", {})
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
-    return module.EndpointModel(Endpoint(model="m", base_url=endpoint.url, timeout=5), CallCache(tmp_path))
+    with serving(tiny_models) as server:
+        yield server
 
 
-def test_a_reply_is_cached_without_the_key(model, endpoint, tmp_path):
-    endpoint.reply = lambda body: "Hi."
-    assert [model.complete(PROMPT)[0].text for _ in range(2)] == ["Hi.", "Hi."]
-    [request] = endpoint.requests
-    assert (request["messages"], request["key"], request["temperature"]) == (PROMPT[0], "Bearer sk-secret", 0)
-    assert not any(b"sk-secret" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+@pytest.fixture
+def model(server, tmp_path):
+    cache = CallCache(tmp_path)
+    return lambda **more: EndpointModel(ModelSettings(**{"model": "m", "base_url": f"{server.url}/v1/"} | more), cache)
 
 
-@pytest.mark.parametrize("fault", [(429, "", {"Retry-After": "0"}), (503, "", {}), (200, "<html>", {}), "", None])
-def test_a_passing_fault_is_retried_and_a_lasting_one_is_an_error(model, endpoint, fault):
-    endpoint.reply = lambda body: fault
-    assert model.complete(PROMPT)[0].error
-    assert len(endpoint.requests) == module.ATTEMPTS
-    replies = iter([fault, "Hi."])
-    endpoint.reply = lambda body: next(replies)
-    assert model.complete(PROMPT)[0].text == "Hi."
+@pytest.fixture
+def embedder(server, tmp_path):
+    def make(*more):
+        changes = [f"embeddings.base_url={server.url}/v1", "retrieval.embedder=reversed", "embeddings.batch_size=2"]
+        return make_embedder(parse_settings("", "f", overrides=[*changes, *more]), CallCache(tmp_path))
+
+    return make
 
 
-def test_a_hang_is_an_error(model, endpoint):
-    model.settings.timeout = 0.05
-    endpoint.reply = lambda body: time.sleep(0.3)
-    assert "ReadTimeout" in model.complete(PROMPT)[0].error
+def test_a_reply_is_cached_by_model_temperature_and_repeat(model, server):
+    assert [reply.text for reply in model().complete(PROMPT * 2)] == ["m: Hello {name} {{ x }}"] * 2
+    [request] = server.requests
+    assert (request.path, request.headers["Authorization"]) == ("/v1/chat/completions", "Bearer sk-secret")
+    assert request.body == {"model": "m", "messages": PROMPT[0], "temperature": 0, "max_tokens": 120}
+    for _ in range(2):
+        model(model="other").complete(PROMPT)
+        for repeat in (1, 2):
+            model(temperature=0.7).complete(PROMPT, repeat=repeat)
+    assert [request.body["temperature"] for request in server.requests] == [0, 0, 0.7, 0.7]
 
 
-def test_a_wrong_key_stops_at_once(model, endpoint):
-    endpoint.reply = lambda body: (401, "bad key sk-secret", {})
-    with pytest.raises(InputError, match="refused the key in OPENAI_API_KEY") as error:
-        model.complete(PROMPT * 3)
-    assert len(endpoint.requests) == 1
-    assert "sk-secret" not in str(error.value)
+def test_calls_overlap_up_to_the_limit_whoever_makes_them(model, server):
+    together, active, most = threading.Barrier(3, timeout=10), set(), []
+
+    def reply(request):
+        active.add(id(request))
+        most.append(len(active))
+        together.wait()
+        active.remove(id(request))
+        return tiny_models(request)
+
+    server.reply = reply
+    with ThreadPoolExecutor(2) as pool:
+        halves = pool.map(lambda letters: model(concurrency=3).complete(prompts(*letters)), ["abc", "def"])
+    assert [reply.text[-1] for half in halves for reply in half] == list("abcdef")
+    assert max(most) == 3
 
 
-def test_a_newer_model_gets_its_own_limit_field_and_a_cut_answer_is_marked(model, endpoint):
-    cut = json.dumps({"choices": [{"message": {"content": "It was"}, "finish_reason": "length"}]})
-    endpoint.reply = lambda body: (400, "Use max_completion_tokens", {}) if "max_tokens" in body else (200, cut, {})
-    assert model.complete(PROMPT)[0].truncated
+@pytest.mark.parametrize("fault", [(500, "", {}), chat(""), chat(None), {"choices": []}, [], chat(7)])
+def test_a_failed_call_is_an_error_and_only_it_is_made_again(model, server, fault):
+    server.reply = lambda request: fault if request.body["messages"][0]["content"] == "b" else chat("Hi.")
+    assert [bool(reply.error) for reply in model().complete(prompts(*"abc"))] == [False, True, False]
+    server.reply, server.requests = tiny_models, []
+    assert [reply.text for reply in model().complete(prompts(*"abc"))] == ["Hi.", "m: b", "Hi."]
+    assert len(server.requests) == 1
+
+
+def test_a_wrong_key_stops_at_once(model, server):
+    server.reply = lambda request: (401, "bad key sk-secret", {})
+    with pytest.raises(InputError, match="refused the key in OPENAI_API_KEY"):
+        model(concurrency=2).complete(prompts(*"abcdefgh"))
+    assert len(server.requests) <= 2
+
+
+def test_a_server_that_dies_between_batches_gives_errors(model, server):
+    model().complete(PROMPT)
+    server.stop()
+    assert "stopped answering" in model().complete(prompts("b"))[0].error
+
+
+def test_a_newer_model_gets_the_fields_that_it_takes(model, server, caplog):
+    def reply(request):
+        if "max_tokens" in request.body:
+            return 400, '{"error": {"message": "Use \'max_completion_tokens\' instead."}}', {}
+        if "temperature" in request.body:
+            return 400, '{"error": {"message": "\'temperature\' does not support 0 with this model."}}', {}
+        return {"choices": [{"message": {"content": "<think>Hm.</think> It was"}, "finish_reason": "length"}]}
+
+    server.reply = reply
+    replies = model(concurrency=1, attempts=1).complete(prompts("a", "b"))
+    assert [(reply.text, reply.truncated) for reply in replies] == [("It was", True)] * 2
+    assert len(server.requests) == 4 and server.requests[-1].body["max_completion_tokens"] == 120
+    assert "refuses a temperature" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("context", "reply", "warning"),
+    [
+        (4000, chat("Hi.", 5000), "would be cut by a context of 4,000"),
+        (0, chat("Hi.", 4096, system_fingerprint="fp_ollama"), "Ollama reads 4,096 by default"),
+        (0, chat("Hi.", 2048), "it read only 2,048"),
+        (8000, chat("Hi.", 4100, system_fingerprint="fp_ollama"), None),
+    ],
+)
+def test_a_prompt_that_would_be_cut_is_warned_of_once(model, server, caplog, context, reply, warning):
+    server.reply = lambda request: reply
+    model(context_tokens=context).complete(prompts("word " * 4000, "more " * 4000))
+    assert [warning in message for message in caplog.messages] == ([True] if warning else [])
+
+
+def test_embeddings_are_batched_cached_and_put_in_order(embedder, server):
+    texts = ["rents rose", "wages fell", "banks lend", "prices held", "rents rose"]
+    vectors = embedder().embed(texts)
+    assert sorted(len(request.body["input"]) for request in server.requests)[-2:] == [2, 2]
+    server.requests.clear()
+    assert (embedder().embed(texts[::-1]) == vectors[::-1]).all() and not server.requests
+    query = embedder("embeddings.query_prefix=q: ").embed(["wages fell"], query=True)[0]
+    assert (vectors @ query).argmax() == 1 and server.requests[0].body["input"] == ["q: wages fell"]
+    server.reply = lambda request: {"data": [{"embedding": [3, 4]}]}
+    assert np.allclose(embedder("embeddings.model=other").embed(["rents rose"]), [[0.6, 0.8]])
+
+
+@pytest.mark.parametrize("rows", [[[1]], [[1], [1], [1]], [[1], [0]], [[1], [1, 2]], [[1], [None]], ["a", "b"]])
+def test_wrong_embeddings_never_reach_an_index(embedder, server, rows):
+    server.reply = lambda request: {"data": [{"index": index, "embedding": row} for index, row in enumerate(rows)]}
+    with pytest.raises(InputError, match="embedding"):
+        embedder().embed(["a", "b"])
+
+
+def test_prepare_fetches_no_model_that_an_endpoint_serves(study_folder, server, monkeypatch, capsys):
+    fetched = []
+    monkeypatch.setattr(hub, "fetch", fetched.append)
+    changes = [f"--set={part}.base_url={server.url}" for part in ("generator", "embeddings")]
+    changes += ["--set=generator.model=served", "--set=retrieval.embedder=served"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["prepare", "--config", str(study_folder / "rag.toml"), *changes])
+    assert "cross-encoder/ms-marco-MiniLM-L6-v2" in fetched and "served" not in fetched
