@@ -10,10 +10,10 @@ from rag.models.encoders import embed, entailment
 from rag.records.schema import Verdict
 from rag.scoring import evidence, words
 from rag.scoring.claim_judge import Task, in_context
-from rag.scoring.claims import has_verb
+from rag.scoring.clauses import has_verb
 from rag.scoring.evidence import Check
 
-ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-base"
+ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 WEIGHTS = Path(__file__).with_name("weights.json")
 # Below this closeness no sentence of a passage is about the claim.
 FLOOR = 0.22
@@ -21,6 +21,8 @@ FLOOR = 0.22
 RUNNER_UP, MARGIN = 0.5, 0.15
 # Entailment models call unrelated sentences contradictory, so one must share this much of the claim's words.
 SAME_SUBJECT, CONTRADICTED = 0.5, 0.6
+# A figure in another's place conflicts; two sentences must share more for different names in them to do so.
+SAME_BUT_NAME = 0.8
 MOST_PARTIAL = 0.9
 
 
@@ -47,10 +49,13 @@ def _verdict(check: Check, weights: dict[str, float]) -> Verdict:
         return Verdict(label="supported", score=belief, evidence=check.window)
     belief = min(belief, 0.499)
     reason = f"The passage does not have {check.missing}." if check.missing else ""
-    clash = check.conflict or check.reversed or check.features.get("contradicted", 0) > CONTRADICTED
+    figure = any(map(str.isdigit, check.missing)) or check.missing.partition(",")[0] in words.MONTHS
+    rest = words.content(check.claim) - set(check.missing.split(", "))
+    swapped = check.conflict and (figure or words.coverage(rest, words.content(check.best)) >= SAME_BUT_NAME)
+    clash = swapped or check.reversed or check.features.get("contradicted", 0) > CONTRADICTED
     if clash and check.in_sentence >= SAME_SUBJECT:
         return Verdict(label="contradicted", score=belief, evidence=check.best, reason=reason)
-    partial = check.new_words * MOST_PARTIAL * (0.5 if check.missing else 1)
+    partial = check.new_words * MOST_PARTIAL * (0.5 if figure else 1)
     return Verdict(label="unsupported", score=belief, partial=round(partial, 3), evidence=check.best, reason=reason)
 
 

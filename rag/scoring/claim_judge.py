@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rag.config import JudgeSettings
 from rag.models.cache import CallCache
+from rag.models.threads import in_threads
 from rag.records.schema import Claim, Claims, Item, Usage, Verdict
 from rag.scoring.claims import without_sources
 from rag.scoring.metrics import checks_for, claim_scores
@@ -29,6 +30,7 @@ class JudgeFailed(Exception):
 
 class ClaimJudge(ABC):
     name: str
+    at_once = 1  # rows split at a time
 
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         self.settings, self.cache = settings, cache
@@ -53,14 +55,17 @@ class ClaimJudge(ABC):
 
     def score(self, items: list[Item], wanted: list[set[str]]) -> list[dict[str, Score]]:
         failures: dict[int, str] = {}
-        plan: list[tuple[int, Claim, bool, Task]] = []
-        for number, (item, metrics) in enumerate(zip(items, wanted, strict=True)):
+
+        def steps(number: int) -> list[tuple[int, Claim, bool, Task]]:
             try:
-                if metrics:
-                    self.screen(item)
-                plan += [(number, *step) for step in self.plan(item, checks_for(metrics))]
+                if wanted[number]:
+                    self.screen(items[number])
+                return [(number, *step) for step in self.plan(items[number], checks_for(wanted[number]))]
             except JudgeFailed as failure:
                 failures[number] = str(failure)
+                return []
+
+        plan = [step for row in in_threads(steps, range(len(items)), self.at_once) for step in row]
         for (number, claim, against_chunks, _), verdicts in zip(
             plan, self.verify([step[3] for step in plan]), strict=True
         ):

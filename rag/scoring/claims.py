@@ -3,6 +3,7 @@
 import re
 
 from rag.corpus.sentences import sentences
+from rag.scoring.clauses import clauses, subject_of
 from rag.scoring.refusals import GIVEN, SOURCES, is_courtesy, refuses
 from rag.scoring.words import content
 
@@ -20,7 +21,8 @@ _FRAME = re.compile(
     rf",? ?\b(?:based on|according to|as (?:stated|mentioned|described|noted) in) {GIVEN}(?:{SOURCES}|"
     rf"information)(?: (?:provided|given|above|in|the|passages?|\d+|and))*,?|"
     rf"^{GIVEN}{SOURCES}(?: \d)? (?:also )?(?:says?|states?|mentions?|suggests?|notes?|indicates?|explains?) that |"
-    r"^(?:please note that|note:|on the other hand,|it is also mentioned that) |"
+    r"^(?:(?:please )?(?:note|keep in mind|bear in mind|remember) that|note:|on the other hand,) |"
+    r"^it is also mentioned that |"
     r"^it(?: is|'s) (?:also )?(?:important|worth) (?:to note|noting) that ",
     re.IGNORECASE,
 )
@@ -30,19 +32,7 @@ _REPORTING = re.compile(
     r"(?:state|mention|note|report|explain|add|suggest|emphasi[sz]e|highlight|stress|indicate)(?:e?d|e?s) that) ",
     re.IGNORECASE,
 )
-_VERB = (
-    r"(?:is|are|was|were|has|have|had|will|would|can|could|may|might|must|should|do|does|did|rose|fell|grew|took|gave|"
-    r"made|said|became|kept|left|held|spent|\w{3,}ed)"
-)
-_SUBJECT = (
-    r"(?:it|they|he|she|we|this|there|(?:the|its|their|his|her|in) [\w€$%'’ .-]{2,40}?|[\w€$'’-]+(?: [\w&'’-]+){0,2}?)"
-)
-_JOINT = re.compile(
-    rf";\s+|,? (?:while|whereas) |, (?:and|but|yet) (?={_SUBJECT},? {_VERB}\b)| (?:and|but) (?=(?:it|they|he|she|that|"
-    rf"the \w+) )"
-)
 _PRONOUN = re.compile(r"^(?:It|They|He|She)\b(?!['’]| (?:is|was) (?:\w+ ){1,2}(?:to|that)\b)", re.IGNORECASE)
-_LEADING_NOUN = re.compile(rf"^(?:[^,]{{0,40}}, )?((?:[\w'’-]+ ){{1,6}}?)(?:also )?{_VERB}\b")
 _OF_SOURCES = re.compile(r"(?i)^passages? \d.{0,30}\b(?:is|are|does|do) not\b|\brefer to the passages\b")
 SHORT = 4
 
@@ -70,16 +60,12 @@ def split_claims(text: str) -> list[str]:
             for clause in _clauses(sentence):
                 if subject:
                     clause = _PRONOUN.sub(subject.replace("\\", ""), clause)
-                if noun := _LEADING_NOUN.match(clause):
-                    subject = "" if _PRONOUN.match(noun[1]) or not content(noun[1]) else noun[1].strip()
+                if noun := subject_of(clause):
+                    subject = "" if _PRONOUN.match(noun) or not content(noun) else noun
                 claims.append(clause[0].upper() + clause[1:])
     claims = claims or ([lead] if content(lead) and not is_courtesy(lead) and not refuses(lead) else [])
     # "No. Rates fell." has one claim; a bare "No." has one too.
     return list(dict.fromkeys([claim for claim in claims if content(claim) - {"no"}] or claims[:1]))
-
-
-def has_verb(text: str) -> bool:
-    return bool(re.search(rf"\b{_VERB}\b", text))
 
 
 def _plain(sentence: str) -> str:
@@ -90,14 +76,5 @@ def _plain(sentence: str) -> str:
 def _clauses(sentence: str) -> list[str]:
     if is_courtesy(sentence) or _OF_SOURCES.search(sentence) or sentence.endswith("?"):
         return []
-    clauses, start = [], 0
-    for joint in _JOINT.finditer(sentence):
-        left, right = sentence[start : joint.start()], sentence[joint.end() :]
-        if all(len(side.split()) >= 3 and has_verb(side) for side in (left, right)) and left.count("(") == left.count(
-            ")"
-        ):
-            clauses.append(left.rstrip(",") + ".")
-            start = joint.end()
-    clauses.append(sentence[start:])
-    clauses = [_plain(re.sub(r"^that ", "", clause)) for clause in clauses]
-    return [clause for clause in clauses if re.search(r"\w", clause) and not refuses(clause)]
+    parts = [_plain(re.sub(r"^that ", "", clause)) for clause in clauses(sentence)]
+    return [part for part in parts if re.search(r"\w", part) and not refuses(part)]

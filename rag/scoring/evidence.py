@@ -12,6 +12,7 @@ from rag.scoring.words import content, coverage
 PIECE_WORDS = 60
 WINDOW_WORDS = 90
 SHORTLIST = 10
+FEW_OF, FEW_SHARE = 4, 0.4
 _LEAD = re.compile(r"^(?:(?:In|At|On|By|During|According to|Speaking) [^,]{3,90}, |In (?:[A-Z][a-z]+ )?\d{4} (?!and))+")
 _LEANS_BACK = re.compile(r"(?:It|Its|They|Their|This|These|That|Those|He|She|His|Her|Such)\b")
 _HEADER = re.compile(r"\d\d? [A-Z][a-z]+ \d{4}\b")
@@ -138,4 +139,6 @@ def _features(check: Check, known: frozenset[str], question: str) -> dict[str, f
         "absent": min(len(said - known), 8) / 8,
         "has_figure": float(bool(words.figures(check.claim) - words.figures(question))),
         "opposed": float(words.opposed(check.claim, check.best)),
+        # An entailment model is easily content with a claim that mostly repeats the question.
+        "few": float(len(said - content(question)) >= FEW_OF and check.new_words < FEW_SHARE),
     }

@@ -1,16 +1,18 @@
 """A judge that asks any OpenAI-compatible model, and keeps its explanations."""
 
+import threading
 from collections import defaultdict
 from typing import Annotated, Any, Literal
 
 import json_repair
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
-from tqdm import tqdm
 from typing_extensions import TypedDict
 
 from rag.config import JudgeSettings
 from rag.models.cache import CallCache
 from rag.models.endpoint import EndpointModel
+from rag.models.language import Completion, Messages
+from rag.models.threads import in_threads
 from rag.records.schema import Verdict
 from rag.scoring.claim_judge import ClaimJudge, JudgeFailed, Task
 from rag.scoring.evidence import shortlist
@@ -40,19 +42,21 @@ class LLMJudge(ClaimJudge):
         super().__init__(settings, cache)
         self.name = f"llm ({settings.model})"
         self.model = EndpointModel(settings, cache)
+        self.at_once = settings.concurrency
+        self._counting = threading.Lock()
 
     def split(self, text: str, question: str) -> list[str]:
         parts = [self._ask(prompt("split", text=part, question=question), "claims", str) for part in _windows(text)]
         return list(dict.fromkeys(claim.strip() for claims in parts for claim in claims if claim.strip()))
 
     def write_back(self, answers: list[str]) -> list[list[str]]:
-        written = []
-        for answer in answers:
+        def write(answer: str) -> list[str]:
             try:
-                written.append(self._ask(prompt("questions", answer=_windows(answer)[0]), "questions", str, 3))
+                return self._ask(prompt("questions", answer=_windows(answer)[0]), "questions", str, 3)
             except JudgeFailed:
-                written.append([])
-        return written
+                return []
+
+        return in_threads(write, answers, self.at_once)
 
     def verify(self, tasks: list[Task]) -> list[list[Verdict] | JudgeFailed]:
         """All the claims that face one passage go in one call."""
@@ -60,12 +64,14 @@ class LLMJudge(ClaimJudge):
         for task in tasks:
             for passage in task.passages:
                 facing[task.question, passage][task.claim] = None
-        found: dict[tuple[str, str], dict[str, Verdict] | JudgeFailed] = {}
-        for (question, passage), claims in tqdm(facing.items(), desc="Checking claims", delay=2):
+
+        def check(pair: tuple[str, str]) -> dict[str, Verdict] | JudgeFailed:
             try:
-                found[question, passage] = self._check(list(claims), question, passage)
+                return self._check(list(facing[pair]), *pair)
             except JudgeFailed as failure:
-                found[question, passage] = failure
+                return failure
+
+        found = dict(zip(facing, in_threads(check, list(facing), self.at_once, "Checking claims"), strict=True))
         results: list[list[Verdict] | JudgeFailed] = []
         for task in tasks:
             tables = [found[task.question, passage] for passage in task.passages]
@@ -100,9 +106,9 @@ class LLMJudge(ClaimJudge):
         schema = {"type": "object", "properties": {key: listing}, "required": [key]}
         messages = [{"role": "user", "content": text}]
         for _ in range(ATTEMPTS):
-            [reply] = self.model.complete([messages], schema=schema)
+            reply = self._complete(messages, schema)
             if reply.error and "HTTP 400" in reply.error:  # not every server takes a schema
-                [reply] = self.model.complete([messages])
+                reply = self._complete(messages, None)
             if reply.error or reply.truncated:
                 raise JudgeFailed(f"the judge failed: {reply.error or 'its reply was cut at judge.max_tokens'}")
             try:
@@ -112,6 +118,13 @@ class LLMJudge(ClaimJudge):
                 again = prompt("again", key=key, count=count)
                 messages = [*messages, {"role": "assistant", "content": reply.text}, {"role": "user", "content": again}]
         raise JudgeFailed(f"the judge failed: no readable list of {key} in {ATTEMPTS} replies")
+
+    def _complete(self, messages: Messages, schema: dict | None) -> Completion:
+        [reply] = self.model.complete([messages], schema=schema)
+        with self._counting:
+            self.usage.prompt_tokens += reply.prompt_tokens
+            self.usage.completion_tokens += reply.completion_tokens
+        return reply
 
 
 def _windows(text: str) -> list[str]:

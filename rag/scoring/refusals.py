@@ -31,7 +31,12 @@ _WAYS = [
     rf"\b{SOURCES}\b[^.;]{{0,50}}?(?:\b(?:do|does|did) not (?:\w+ly )?{_TELL}|\b(?:is|are) silent|\bnever {_TELL}|"
     rf"\b(?:says?|contains?|makes?|gives?|offers?|provides?|has|have|holds?|returned|sheds?) (?:no|nothing)\b|"
     rf"\bfails? to {_TELL}|\blacks?\b|\bomits?\b|\bleaves? \w+ out|\b(?:is|are) (?:insufficient|not enough|empty))",
-    r"^(?:they|it) (?:do|does) not (?:\w+ly )?(?:mention|specify|say|state|answer)\b",
+    r"^(?:they|it|he|she|the (?:governor|speaker|author)) (?:do|does|did) not (?:\w+ly )?(?:mention|specify|"
+    r"say|state|answer|discuss)\b(?! that \w+ \w+)",
+    rf"\b(?:data|information) (?:provided|given|available|retrieved) (?:do|does|did) not (?:\w+ly )?{_TELL}",
+    rf"^we (?:do|did|can|could) ?not {_KNOW}\b.{{0,20}}\b(?:answer|information)\b|\bi do not understand\b",
+    rf"\b{SOURCES} (?:is|are) (?:irrelevant|not relevant)|^nothing (?:relevant|was (?:found|retrieved))",
+    r"\b(?:outside|beyond) (?:of )?my (?:area|expertise|remit|abilit)",
     rf"\b(?:none of|nothing in|nowhere in|neither of|neither) {GIVEN}(?:{SOURCES}|what)",
     rf"(?:^|\breturned )(?:there (?:is|are|was|were) )?no (?:relevant |matching |such )?(?:{SOURCES}|results|answer)\b",
     rf"\b(?:no|not enough|insufficient|not sufficient|nothing|too little)\b.{{0,70}}\b(?:in|from|"
@@ -50,7 +55,7 @@ _WAYS = [
     r"my )?scope\b"
     r"(?:\W*$| of (?:what|my|the (?:provided|given|available)))|\bis unanswerable",
     r"^\W*(?:unanswerable|unknown|n/?a|no idea|not sure|none found|empty response|(?:do not|can ?not) (?:know|say)|"
-    r"hard to say|no clue|none mentioned.*|unknown \(.*)(?:\W*$|, sorry)",
+    r"no_answer|can ?not (?:determine|tell|answer)|hard to say|no clue|none mentioned.*|unknown \(.*)(?:\W*$|, sorry)",
 ]
 _REFUSAL = re.compile("|".join(_WAYS), re.IGNORECASE)
 _COURTESY = re.compile(
@@ -59,7 +64,8 @@ _COURTESY = re.compile(
     r"i (?:am )?(?:sorry|afraid|apologi[sz]e))\W*$|(?:i )?hope (?:this|that)|let me know|feel free|"
     r"please (?:let|feel|provide|try|consult|rephrase|share|ask)|if you (?:have (?:any|more|other|further)|would like)|"
     r"(?:would|do) you (?:like|want)|you (?:may|might) (?:want|wish) to (?:check|consult|try)|is there anything|"
-    r"i can (?:\w+ly )?(?:help|answer)|"
+    r"i can (?:\w+ly )?(?:help|answer)|i (?:am sorry to hear|apologi[sz]e for|understand (?:that )?you)[^,;:]*$|"
+    r"(?:please |always )?consult (?:with )?(?:a|an|your) [^,;:]*$|"
     r"i (?:would )?(?:recommend|suggest) (?:check|consult|contact|look)|i (?:am|would be) (?:happy|glad)|"
     r"thanks? (?:you )?for|here (?:is|are) (?:the|a|some|how|what)\b[^:]*$|sources?:)",
     re.IGNORECASE,

@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
+import json
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -71,7 +73,10 @@ class StockRagasJudge:
             retrieved_contexts=[chunk.headed for chunk in item.chunks or []],
         )
         # ragas's own cache leaves the model out of its key.
-        setup = self.settings.model_dump(exclude={"api_key_env", "timeout"}) | {"judge": self.name, "metric": name}
+        setup = self.settings.model_dump(include={"base_url", "embedder", "max_tokens"}) | {
+            "judge": self.name,
+            "metric": name,
+        }
         try:
             # In a thread of its own, since Jupyter's already runs an event loop.
             with ThreadPoolExecutor(1) as pool:
@@ -84,7 +89,14 @@ class StockRagasJudge:
     async def _ask(self, name: str, sample: dict[str, Any]) -> float:
         settings = self.settings
         key = os.environ.get(settings.api_key_env, "").strip() or "none"
-        async with openai.AsyncOpenAI(base_url=settings.base_url, api_key=key, timeout=settings.timeout) as client:
+        counting = openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._count]})
+        async with openai.AsyncOpenAI(
+            base_url=settings.base_url,
+            api_key=key,
+            timeout=settings.timeout,
+            max_retries=settings.attempts - 1,
+            http_client=counting,
+        ) as client:
             llm = llm_factory(settings.model, client=client, max_tokens=settings.max_tokens)
             parts = _accepted(STOCK[name], llm=llm, embeddings=LocalEmbedding(settings.embedder, self.cache))
             try:
@@ -96,6 +108,11 @@ class StockRagasJudge:
         if math.isnan(value):
             raise JudgeFailed("the judge failed: ragas found no statement")
         return min(max(value, 0.0), 1.0)
+
+    async def _count(self, response: Any) -> None:
+        with suppress(ValueError, LookupError, TypeError):  # not every reply reports its tokens
+            usage = json.loads(await response.aread())["usage"]
+            self.usage += Usage(prompt_tokens=usage["prompt_tokens"], completion_tokens=usage["completion_tokens"])
 
     def _explained(self, error: BaseException) -> Exception:
         """Only the kind of error is kept, since its text can quote the key."""

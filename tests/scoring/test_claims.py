@@ -18,6 +18,14 @@ from rag.scoring.words import figures, is_english
         ("The Governor said that rents rose.\n\nSource: 1 May 2031: Housing", ["Rents rose."]),
         ("Rents rose. The documents don't say by how much.", ["Rents rose."]),
         ("No.", ["No."]),
+        ("Inflation fell to 2% and unemployment rose to 5%.", ["Inflation fell to 2%.", "Unemployment rose to 5%."]),
+        (
+            "Rents, which rose in May, are high and will stay so.",
+            ["Rents rose in May.", "Rents are high.", "Rents will stay so."],
+        ),
+        ("When rates rose, banks and insurers were hit.", ["When rates rose, banks and insurers were hit."]),
+        ("It fell because food and energy prices were low.", ["It fell because food and energy prices were low."]),
+        ("I apologise for the confusion. Keep in mind that rents rose.", ["Rents rose."]),
     ],
 )
 def test_splitting(text, claims):

@@ -19,11 +19,8 @@ def judged(endpoint, tmp_path):
         item = Item(
             id="a", question="What rose?", answer="Rents rose, and pay fell.", chunks=[Chunk(document="d", text=chunk)]
         )
-        score_items(
-            [item],
-            make_judge(JudgeSettings(kind=kind, model=model, base_url=endpoint.url), CallCache(tmp_path)),
-            metrics,
-        )
+        score.judge = make_judge(JudgeSettings(kind=kind, model=model, base_url=endpoint.url), CallCache(tmp_path))
+        score_items([item], score.judge, metrics)
         return item
 
     return score
@@ -68,6 +65,7 @@ def test_stock_ragas_runs_inside_an_event_loop_and_is_cached_by_model(judged, en
         return judged("ragas", *replies(1), metrics=["faithfulness", "hallucination"])
 
     assert asyncio.run(as_in_jupyter()).scores == {"faithfulness": 1, "hallucination": None}
+    assert judged.judge.usage.prompt_tokens > judged.judge.usage.completion_tokens > 0
     assert judged("ragas", *replies(0)).scores["faithfulness"] == 1
     assert judged("ragas", *replies(0), model="other").scores["faithfulness"] == 0
     assert "the judge failed" in judged("ragas", "No idea.", model="third").undefined["faithfulness"]
