@@ -8,7 +8,18 @@ os.environ.setdefault("RAGAS_DO_NOT_TRACK", "true")
 os.environ.setdefault("ANONYMIZED_TELEMETRY", "False")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-_HOMES = {"Study": "rag.study", "Run": "rag.run", "compare": "rag.run", "InputError": "rag.errors"}
+_HOMES = {
+    "Study": "rag.study",
+    "Run": "rag.run",
+    "InputError": "rag.errors",
+    "score": "rag.methods.scoring",
+    "compare": "rag.methods.comparing",
+    "gate": "rag.methods.gating",
+    "history": "rag.methods.history",
+    "sweep": "rag.methods.sweeping",
+    "drift": "rag.methods.drifting",
+    "review_questions": "rag.methods.reviewing",
+}
 __all__ = list(_HOMES)
 
 

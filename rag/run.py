@@ -71,6 +71,12 @@ class Run:
 
         return long_frame([self])
 
+    def export(self, path: Path | str, format: str | None = None) -> Path:
+        """Write "csv" or "xlsx" with the scores, or the input of "ragas" or "ragchecker". Default: by the suffix."""
+        from rag.records.exports import save_export
+
+        return save_export(self.record, self.path, Path(path), format, self.elider.corpus if self.elider else None)
+
     def review(self, queue: Queue = "all", blind: bool = False) -> "ipywidgets.Widget":
         """A widget in which a person confirms or changes each label. Each is saved at once."""
         from rag.views.widget import Review

@@ -2,24 +2,24 @@
 
 import logging
 from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from rag.config import PHASES, Settings, find_study_file, parse_settings
 from rag.corpus import Corpus, read_text
+from rag.corpus.writing import check_target
 from rag.errors import InputError
 from rag.experiments.workspace import Workspace
-from rag.records.files import dated, read_json, validated, write_json
+from rag.records.files import dated, write_json
 from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import NotARun, load_record
 from rag.records.schema import METRICS, Record, known_metrics
-from rag.records.tuning import Tuning
 from rag.records.validation import Validation
 from rag.run import Run
 
 if TYPE_CHECKING:
     from rag.views.repeats import Repeats
+    from rag.views.sweep import Sweep
     from rag.views.table import Table
 
 log = logging.getLogger("rag")
@@ -84,11 +84,11 @@ class Study:
             return self.open(replay)
         from rag.experiments.phases import run_phase
 
-        settings, test_set = self._asked(phase, system)
+        settings, test_set = self.asked(phase, system)
         if output is None and test_set.path.resolve().is_relative_to(self.root / "tests"):
             test_set.version(freeze=True)
-        if output and (self.root / output).is_dir():
-            raise InputError(f"{output}: this is a folder. Name a file to save the run in.")
+        if output:
+            check_target(self.root / output, read=[test_set.path, self.root / self._source])
         saved: list[Run] = []
 
         def save(record: Record) -> None:
@@ -133,7 +133,7 @@ class Study:
         from rag.experiments.estimating import estimate
         from rag.views.costs import estimate_table
 
-        settings, test_set = self._asked(phase, system)
+        settings, test_set = self.asked(phase, system)
         earlier = [run.record for run in self.runs()]
         names = known_metrics(metrics)
         found = estimate(
@@ -143,14 +143,15 @@ class Study:
 
     def repeats(self, run: Run | None = None) -> "Repeats":
         """What varies between the repeats of a run: by default the published one, or else the newest."""
-        from rag.views.repeats import Repeats
+        from rag.views.repeats import first_with_repeats
 
-        found = [run] if run else chain(self.published(), reversed(self.runs()))
-        if run := next((run for run in found if run.record.repeats > 1), None):
-            return Repeats(run)
+        found = first_with_repeats([run] if run else self.published())
+        if found := found or (None if run else first_with_repeats(reversed(self.runs()))):
+            return found
         raise InputError("That takes a run with repeats. Make one with: rag evaluate --phase 2 --repeats 4")
 
-    def _asked(self, phase: int | None, system: Any) -> tuple[Settings, QuestionSet]:
+    def asked(self, phase: int | None, system: Any = None) -> tuple[Settings, QuestionSet]:
+        """The settings and the questions of a run."""
         if phase is not None and (not isinstance(phase, int) or phase not in PHASES):
             raise InputError("The phases are 0, 1, 2 and 3. A system of your own is given as system=….")
         settings = self.settings(phase)
@@ -158,15 +159,26 @@ class Study:
             return settings, load_questions(self.root / settings.questions.test)
         return settings, self.workspace.questions(settings.questions.test, self.corpus)
 
-    def tune(self, replay: Path | str | None = None) -> Tuning:
-        """Measure each step from phase 2's retrieval to phase 3's on the tuning set, and save the table."""
-        if replay:
-            return validated(Tuning, read_json(self.root / replay), str(replay))
-        from rag.experiments.tuning import climb
+    def tune(
+        self,
+        replay: Path | str | None = None,
+        *,
+        limit: int | None = None,
+        output: Path | str | None = None,
+    ) -> "Sweep":
+        """Sweep from phase 2's retrieval to phase 3's, a choice at a time, and save `results/tuning_DATE.json`."""
+        from rag.experiments.ladder import ladder_plan
+        from rag.experiments.sweeping import run_sweep
+        from rag.views.sweep.result import Sweep, open_sweep
 
-        tuning = climb(self.workspace, self.settings(2), self.settings(3))
-        write_json(tuning.model_dump(mode="json"), dated(self.workspace.results, "tuning"), replace=False)
-        return tuning
+        if replay:
+            return open_sweep(self.workspace, replay)
+        plan = ladder_plan(self.settings(2), self.settings(3))
+        return Sweep(
+            *run_sweep(
+                self.workspace, plan, lambda *each: self.changed(*each).settings(2), "tuning", limit, output, False
+            )
+        )
 
     def score(self, path: Path | str, *, output: Path | str | None = None, metrics: Iterable[str] = METRICS) -> Run:
         """Score a saved record again, or answers made elsewhere, with this study's judge."""
@@ -231,9 +243,11 @@ class Study:
             raise InputError(f"There is no run of phase {phase} yet. Make one with: rag evaluate --phase {phase}")
         return runs[-1]
 
-    def tuning(self) -> Tuning | None:
-        """The published tuning table, or else the newest."""
-        return self.workspace.saved(Tuning, "tuning")
+    def tuning(self) -> "Sweep | None":
+        """The published sweep that `tune` made, or else the newest."""
+        from rag.views.sweep import saved_sweep
+
+        return saved_sweep(self, "tuning")
 
     def validation(self) -> Validation | None:
         """The published measurement of a judge, or else the newest."""

@@ -11,6 +11,7 @@ import pytest
 from rag import Study
 from rag.cli import main
 from rag.records.schema import RAGAS_METRICS
+from tests.loopback import serving, tiny_models
 
 ROOT = Path(__file__).parents[1]
 
@@ -87,11 +88,13 @@ def test_without_the_speeches_the_sample_and_its_questions_stand_in(here, caplog
 
 def test_tuning_climbs_from_phase_2_to_phase_3(here):
     study = Study.load()
-    steps = study.tune().steps
-    for step, phase in ((steps[0], 2), (steps[-1], 3)):
+    cells = study.tune().record.cells
+    for cell, phase in ((cells[0], 2), (cells[-1], 3)):
+        ranks = cell.trial.scores["reciprocal_rank"]
         run = study.evaluate(phase, retrieval_only=True)
-        assert step.scores == {item.id: pytest.approx(item.scores, abs=1e-5) for item in run.items if item.citations}
-    assert study.tuning().steps == steps
+        assert ranks == pytest.approx({i.id: i.scores["reciprocal_rank"] for i in run.items if i.id in ranks}, abs=1e-4)
+        assert any(ranks.values())
+    assert study.tuning().record.cells == cells
 
 
 def test_answers_made_elsewhere_are_scored_outside_any_study(tmp_path, monkeypatch):
@@ -150,3 +153,22 @@ def test_repeats_share_their_chunks_and_are_no_phase_s_latest_run(here, endpoint
         (21, 0),
     ]
     assert study.latest(2).path == plain.path
+
+
+def test_a_question_that_cannot_be_embedded_is_an_error_and_the_only_one_asked_again(here):
+    failing = []
+
+    def reply(request):
+        if len(request.body.get("input", [])) == 1 and not failing:
+            failing.append(request.body["input"])
+            return 500, "", {}
+        return tiny_models(request)
+
+    with serving(reply) as server:
+        settings = [f"{part}.base_url={server.url}/v1" for part in ("embeddings", "generator")]
+        study = Study.load(overrides=[*settings, "embeddings.attempts=1", "embeddings.batch_size=2048"])
+        bad, good = study.evaluate(2, limit=2, metrics=["source_hit"]).items
+        assert ("500" in bad.error, bad.answer, bad.scores, good.error) == (True, None, {"source_hit": None}, None)
+        server.requests.clear()
+        assert not any(item.error for item in study.evaluate(2, limit=2, metrics=["source_hit"]).items)
+        assert [request.path for request in server.requests] == ["/v1/embeddings", "/v1/chat/completions"]

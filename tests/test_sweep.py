@@ -131,11 +131,11 @@ def test_the_luckiest_of_equal_cells_is_rarely_confirmed():
     verdicts = []
     for shift in [0] * 100 + [0.5]:
         record = made_up(*([float(chance.random() < 0.4 + gain) for _ in range(40)] for gain in (0, shift)))
-        record.confirmation = Confirmation(start=record.cells[0].trial, winner=record.cells[1].trial)
+        record.confirmation = Confirmation(rival=record.cells[0].trial, winner=record.cells[1].trial)
         verdicts.append(confirmed(record)[0])
     assert verdicts[:-1].count("better") <= 5
     assert verdicts[-1] == "better"
-    record.confirmation.start.errors = {"1": "timed out"}
+    record.confirmation.rival.errors = {"1": "timed out"}
     assert confirmed(record)[0] == "inconclusive"
 
 
@@ -218,13 +218,20 @@ def test_too_few_questions_leave_the_winner_unconfirmed(study):
     assert (len(record.tuning), len(record.held_out)) == (4, len(questions) - 4)
 
 
+def test_starting_settings_that_win_are_set_against_the_runner_up(study):
+    result = rag.sweep(study.changed("retrieval.top_k=8"), {"retrieval.top_k": [1, 8]}, retrieval_only=True)
+    assert (result.winner, result.record.confirmation.runner_up) == ({"retrieval.top_k": 8}, "retrieval.top_k=1")
+    assert result.confirmation().frame.difference[0] > 0
+    assert "no change to confirm" in repr(rag.sweep(study, {"retrieval.top_k": [1]}, retrieval_only=True))
+
+
 def test_the_ladder_is_a_sweep_and_its_record_is_elided(study):
     study = study.changed("corpus.redistribute=false")
-    made = rag.sweep(study, ladder=True)
+    made = study.tune()
     chunk = made.record.cells[0].trial.examples[0].chunk
     assert made.path.name.startswith("tuning_")
     assert " ".join(chunk.split()[:14]) not in made.path.read_text(encoding="utf-8")
-    assert saved_sweep(study, "tuning").record == rag.sweep(study, replay=made.path).record == made.record
+    assert study.tuning().record == study.tune(made.path).record == made.record
     steps = ladder_table(made).frame
     assert list(steps.changes)[1::2] == [{"chunking.headers": True}, {"retrieval.top_k": 4}]
     assert steps.gain.iloc[-1] == pytest.approx(steps["mean"].diff().iloc[-1])

@@ -47,12 +47,12 @@ def standings(record: SweepRecord) -> list[Standing]:
 
 
 def confirmed(record: SweepRecord) -> tuple[str, Difference] | None:
-    """The verdict on the winner against the starting settings: better, worse or inconclusive."""
+    """The verdict on the winner against its rival: better, worse or inconclusive."""
     if not (both := record.confirmation):
         return None
-    start = by_cluster(both.start, record.metric, record.held_out)
-    gain = difference(start, _filled(both.winner, [both.start], record.metric, record.held_out))
-    if gain.p >= LEVEL or both.start.errors or both.winner.errors:
+    rival = by_cluster(both.rival, record.metric, record.held_out)
+    gain = difference(rival, _filled(both.winner, [both.rival], record.metric, record.held_out))
+    if gain.p >= LEVEL or both.rival.errors or both.winner.errors:
         return "inconclusive", gain
     return "better" if (gain.mean < 0) == (record.metric in LOWER_IS_BETTER) else "worse", gain
 

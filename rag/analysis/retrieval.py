@@ -1,12 +1,10 @@
-"""Why retrieval misses, and what each tuning choice did about it."""
+"""Why retrieval misses."""
 
 from collections import defaultdict
 
 import pandas as pd
 
-from rag.analysis.intervals import Estimate, mean_difference, mean_score
 from rag.records.schema import Record, Source
-from rag.records.tuning import Tuning
 
 
 def interference(record: Record) -> pd.DataFrame:
@@ -26,14 +24,3 @@ def interference(record: Record) -> pd.DataFrame:
         displaced = sorted({document for item in items for document in item.documents})
         rows.append((name, source.title, source.date, len(items), sorted({item.id for item in items}), displaced))
     return pd.DataFrame(rows, columns=["document", "title", "date", "chunks", "questions", "displaced"])
-
-
-def ladder(tuning: Tuning, metric: str = "source_hit") -> pd.DataFrame:
-    """One row per step: step, changes, words, mean, low, high, n, and its paired gain, gain_low and gain_high."""
-    rows = []
-    previous = pd.Series(dtype=float)
-    for step in tuning.steps:
-        values = pd.Series({id: scores.get(metric) for id, scores in step.scores.items()}, dtype=float)
-        rows.append((step.name, step.changes, step.words, *mean_score(values), *mean_difference(values - previous)[:3]))
-        previous = values
-    return pd.DataFrame(rows, columns=["step", "changes", "words", *Estimate._fields, "gain", "gain_low", "gain_high"])

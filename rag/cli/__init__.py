@@ -3,10 +3,10 @@
 import io
 import logging
 import sys
+from importlib import import_module
 
 import typer
 
-from rag.cli import corpus, evaluate, judge, prepare, questions, review, score, show, table
 from rag.errors import InputError
 
 app = typer.Typer(
@@ -16,11 +16,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (evaluate.evaluate, score.score, show.show, review.review, table.table, prepare.prepare):
-    app.command()(command)
-app.add_typer(corpus.app, name="corpus")
-app.add_typer(questions.app, name="questions")
-app.add_typer(judge.app, name="judge")
+COMMANDS = "init doctor prepare evaluate score show review table export compare gate sweep drift serve"
+for name in COMMANDS.split():
+    app.command()(getattr(import_module(f"rag.cli.{name}"), name))
+for name in ("corpus", "questions", "judge"):
+    app.add_typer(import_module(f"rag.cli.{name}").app, name=name)
 
 
 def main(arguments: list[str] | None = None) -> None:

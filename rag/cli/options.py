@@ -7,7 +7,7 @@ import typer
 
 from rag.config import find_study_file
 from rag.errors import InputError
-from rag.records.schema import known_metrics
+from rag.records.schema import Item, known_metrics
 from rag.run import Run
 from rag.study import Study
 
@@ -29,6 +29,11 @@ def open_study(config: Path | None, overrides: list[str] | None = None, **paths:
     return Study.load(config, changes)
 
 
+def read_line(prompt: str) -> str:
+    typer.echo(prompt, nl=False, err=True)
+    return input().strip()
+
+
 def open_run(path: Path, config: Path | None = None) -> Run:
     return open_study(config).open(path.resolve())
 
@@ -40,9 +45,13 @@ def chosen_metrics(names: str | None) -> tuple[str, ...]:
 def finish(run: Run) -> None:
     """Print where the record is, and exit with 4 if a question ended in an error."""
     print(run.path)
-    if failed := [item for item in run.items if item.error]:
+    report_errors(run.items)
+
+
+def report_errors(items: list[Item]) -> None:
+    if failed := [item for item in items if item.error]:
         typer.echo(
-            f"{len(failed)} of {len(run.items)} questions ended in an error. {failed[0].id}: {failed[0].error}",
+            f"{len(failed)} of {len(items)} questions ended in an error. {failed[0].id}: {failed[0].error}",
             err=True,
         )
         raise typer.Exit(4)

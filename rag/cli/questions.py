@@ -1,8 +1,13 @@
+from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Overrides, open_study
+from rag.cli.options import Config, CorpusFolder, Overrides, open_study, read_line
+from rag.errors import InputError
+from rag.records import drafts
+from rag.records.passages import places
 from rag.records.questions import load_questions, problems
 
 app = typer.Typer(help="Test sets.", no_args_is_help=True)
@@ -12,7 +17,14 @@ app = typer.Typer(help="Test sets.", no_args_is_help=True)
 def check(file: Path, corpus: CorpusFolder = None, config: Config = None, overrides: Overrides = None) -> None:
     """Prove that every cited passage is in its document."""
     test_set = load_questions(file)
-    if found := problems(test_set, open_study(config, overrides, corpus=corpus).corpus):
+    documents = open_study(config, overrides, corpus=corpus).corpus
+    found = problems(test_set, documents) + [
+        f"{file.name}, {question.id}: passage {number} is in no document."
+        for question in test_set.questions
+        for number, passage in enumerate([] if question.documents else question.passages, 1)
+        if not places(passage, documents)
+    ]
+    if found:
         print("\n".join(found))
         raise typer.Exit(1)
     passages = sum(len(question.passages) for question in test_set.questions)
@@ -25,3 +37,39 @@ def check(file: Path, corpus: CorpusFolder = None, config: Config = None, overri
 def freeze(file: Path) -> None:
     """Keep a numbered copy of this version of a test set beside it."""
     print(file.with_name(load_questions(file).version(freeze=True)))
+
+
+@app.command()
+def review(file: Path, corpus: CorpusFolder = None, config: Config = None) -> None:
+    """Accept, edit or reject each draft in a file. Every decision is saved as it is given."""
+    from rag.views.drafts import FIELDS, passages
+    from rag.views.wording import one_line
+
+    rows, elider = drafts.waiting(file), open_study(config, corpus=corpus).workspace.elider
+    with suppress(EOFError, KeyboardInterrupt):
+        for number, row in enumerate(rows, 1):
+            lines = [one_line(f"{title}: {getattr(row, name) or ''}") for name, title in FIELDS.items()]
+            typer.echo("\n".join(["", *lines, passages(row, elider.corpus if elider else None).listed()]))
+            key = ""
+            while key not in list("aersq"):
+                key = read_line(f"({number} of {len(rows)}) [a]ccept, [e]dit, [r]eject, [s]kip, [q]uit: ")[:1].lower()
+            if key == "q":
+                break
+            edits = {name: read_line(f"{title} (Enter keeps it): ") for name, title in FIELDS.items() if key == "e"}
+            if key != "s":
+                drafts.decide(file, row.id, key != "r", **{name: text for name, text in edits.items() if text})
+    typer.echo(f"\nDrafts left in {file.name}: {len(drafts.waiting(file))}.", err=True)
+
+
+@app.command()
+def merge(
+    test_set: Path,
+    file: Annotated[Path, typer.Argument(metavar="DRAFTS")],
+    output: Annotated[Path | None, typer.Option(help="Write here, and leave TEST_SET as it is.")] = None,
+) -> None:
+    """Add the accepted drafts to a test set. Its last version is frozen first."""
+    if output and output.exists():
+        raise InputError(f"{output} is there already. Give --output a new name.")
+    if not output:
+        load_questions(test_set).version(freeze=True)
+    print(f"{output or test_set}: {drafts.merge(test_set, file, output)} questions added.")

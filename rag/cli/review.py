@@ -4,23 +4,25 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from rag.analysis.queues import Queue, Reader, waiting
-from rag.cli.options import Config, open_run
+from rag.cli.options import Config, open_run, read_line
 from rag.errors import InputError
-from rag.records.files import read_json, validated
+from rag.records.cells import as_text
+from rag.records.columns import ID, Columns
+from rag.records.files import validated
 from rag.records.questions import refuse_repeated_ids
 from rag.records.schema import LABELS, Annotation
+from rag.records.tables import read_rows
 from rag.run import Run, parse_label
 
 KEYS = dict(zip("prgd", LABELS, strict=True))
+COLUMNS = Columns({"id": ID, "label": (), "note": ("notes", "comment")}, key="id")
 CHOICES = "[p]ass, fail: [r]etrieval, [g]eneration, question [d]esign; [s]kip, [q]uit"
 
 
 class GivenLabel(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
     id: str
     label: str
     note: str = ""
@@ -31,7 +33,7 @@ def review(
     queue: Annotated[Queue, typer.Option(help="In order, the judge's least sure first, or seeded random.")] = "all",
     blind: Annotated[bool, typer.Option("--blind", help="Hide labels, scores and verdicts.")] = False,
     by: Annotated[Reader, typer.Option(help="Who is giving the labels.")] = "human",
-    labels: Annotated[Path | None, typer.Option(help="Ask nothing: save this JSON list of {id, label, note}.")] = None,
+    labels: Annotated[Path | None, typer.Option(help="Ask nothing: save this table of id, label and note.")] = None,
     config: Config = None,
 ) -> None:
     """Confirm or change each row's label. Every row is saved as it is given."""
@@ -45,18 +47,19 @@ def review(
 
 def _read_labels(path: Path, run: Run) -> list[GivenLabel]:
     """Checks every row, so that a file with a mistake in it changes nothing."""
-    data = read_json(path)
-    if not isinstance(data, list):
-        raise InputError(f"{path.name}: labels are a JSON list of objects with an id, a label and a note.")
-    rows = [validated(GivenLabel, row, f"{path.name}, row {number}") for number, row in enumerate(data, 1)]
-    refuse_repeated_ids(rows, path.name)
-    for number, row in enumerate(rows, 1):
+    labels = []
+    for row in read_rows(path, path.name, COLUMNS):
+        given = validated(GivenLabel, {field: row.read(field, as_text) or "" for field in row.cells}, row.place)
+        if not given.label:  # a row of a sheet that the reviewer has not come to
+            continue
         try:
-            run.item(row.id)
-            parse_label(row.label)
+            run.item(given.id)
+            parse_label(given.label)
         except InputError as error:
-            raise InputError(f"{path.name}, row {number}: {error}") from None
-    return rows
+            raise InputError(f"{row.place}: {error}") from None
+        labels.append(given)
+    refuse_repeated_ids(labels, path.name)
+    return labels
 
 
 def _interview(run: Run, queue: Queue, blind: bool, by: Reader) -> int:
@@ -78,7 +81,7 @@ def _interview(run: Run, queue: Queue, blind: bool, by: Reader) -> int:
 def _ask(place: str, standing: Annotation | None) -> tuple[str, str] | None:
     """The reader's label and note, or None to skip the row. Quitting ends the input."""
     while True:
-        key = _line(f"({place}) {'Enter confirms; ' if standing else ''}{CHOICES}: ").lower()
+        key = read_line(f"({place}) {'Enter confirms; ' if standing else ''}{CHOICES}: ").lower()
         if key in ("q", "quit"):
             raise EOFError
         if key in ("s", "skip"):
@@ -86,14 +89,9 @@ def _ask(place: str, standing: Annotation | None) -> tuple[str, str] | None:
         if standing and not key:
             return standing.label, standing.note
         try:
-            return parse_label(KEYS.get(key, key)), _line("Why, in one line: ")
+            return parse_label(KEYS.get(key, key)), read_line("Why, in one line: ")
         except InputError:
             typer.echo("Type one of the letters in brackets.", err=True)
-
-
-def _line(prompt: str) -> str:
-    typer.echo(prompt, nl=False, err=True)
-    return input().strip()
 
 
 def _save(run: Run, id: str, label: str, note: str, by: Reader) -> bool:

@@ -3,16 +3,17 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, Metrics, Overrides, chosen_metrics, finish, open_study
+from rag.cli.options import Config, CorpusFolder, Metrics, Overrides, chosen_metrics, finish, open_study
 
 
 def score(
-    file: Annotated[Path, typer.Argument(help="A run record, or answers in RAGChecker's input format.")],
+    file: Annotated[Path, typer.Argument(help="A run record, or answers as JSON, JSON Lines, CSV, TSV or xlsx.")],
     output: Annotated[Path | None, typer.Option(help="Default: a dated file in results/.")] = None,
     metrics: Metrics = None,
+    corpus: CorpusFolder = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
     """Score answers made elsewhere, or score a record again."""
-    study = open_study(config, overrides)
+    study = open_study(config, overrides, corpus=corpus)
     finish(study.score(file.resolve(), output=output and output.resolve(), metrics=chosen_metrics(metrics)))

@@ -30,23 +30,27 @@ def sweep(
 ) -> None:
     """Try a grid of settings, rank them, and confirm the winner on held-out questions."""
     from rag.methods import sweeping
+    from rag.views.sweep import ladder_table
 
     own_tuning = [f"questions.tuning={tuning.resolve() if tuning else ''}"] if tuning or questions else []
     study = open_study(config, [*own_tuning, *(overrides or [])], corpus=corpus, questions=questions)
     as_csv = output is not None and output.suffix.lower() == ".csv"
-    result = sweeping.sweep(
-        study,
-        _axes(grid or []),
-        ladder=ladder,
-        limit=limit,
-        output=output.resolve() if output and not as_csv else None,
-        fresh=fresh,
-        phase=phase,
-        metric=metric,
-        metrics=[name.strip() for name in metrics.split(",") if name.strip()] if metrics else None,
-        retrieval_only=retrieval_only or None,
-        screen=screen,
-    )
+    record = output.resolve() if output and not as_csv else None
+    options: dict[str, Any] = {
+        "grid": _axes(grid) if grid else None,
+        "phase": phase,
+        "metric": metric,
+        "metrics": [name.strip() for name in metrics.split(",") if name.strip()] if metrics else None,
+        "screen": screen,
+    }
+    if not ladder:
+        options |= {"retrieval_only": retrieval_only or None, "fresh": fresh}
+        result = sweeping.sweep(study, limit=limit, output=record, **options)
+    elif given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"The ladder has cells and metrics of its own, so it takes no --{given[0]}.")
+    else:
+        result = study.tune(limit=limit, output=record)
+        print(f"{ladder_table(result)!r}\n")
     print(f"{result!r}\n\n{result.path}")
     try:
         for table in filter(None, [csv, output if as_csv else None]):

@@ -123,3 +123,6 @@ class Langflow(Remote):
         if bool(self.store) != ("{store}" in self.flow):
             raise ValueError('store fills in "{store}" in the names of the flows, so give both or neither')
         return self
+
+    def named(self, flow: str) -> str:
+        return flow.replace("{store}", self.store)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from rag.corpus.cleaning import clean
 from rag.corpus.extraction import page_text, pdf_text
 from rag.corpus.manifest import Entry, checksum, read_manifest
+from rag.corpus.writing import write_whole
 from rag.errors import InputError
 
 log = logging.getLogger("rag")
@@ -63,7 +64,7 @@ def _download(entries: list[Entry], target: Path, base_url: str | None) -> list[
             in_a_row = 0
             if entry.sha256 and entry.sha256 != checksum(text):
                 log.warning("%s: the downloaded text differs from the manifest's checksum. It is kept.", entry.name)
-            _save(text, target / entry.name)
+            write_whole(f"{text}\n".encode(), target / entry.name)
     return failures
 
 
@@ -76,13 +77,3 @@ def _speech(entry: Entry, base_url: str | None, get: Callable[[str], bytes]) -> 
     if not (text := clean(page_text(get(url)))):
         raise ValueError(f"{url} has no speech in #cmsContent")
     return text
-
-
-def _save(text: str, path: Path) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text + "\n", encoding="utf-8", newline="\n")
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: the file cannot be written ({error.strerror}).") from None

@@ -35,7 +35,8 @@ def _html(path: Path) -> str:
     from lxml import etree
 
     data = read_bytes(path, MAX_TEXT_MEGABYTES)
-    declared = DECLARED_ENCODING.search(data[:4096])
+    # An editor that saves a page as UTF-8 leaves its old declaration in place.
+    declared = "\ufffd" in data.decode(errors="replace") and DECLARED_ENCODING.search(data[:4096])
     try:
         text = data.decode(declared[1].decode()) if declared else _plain(path)
     except (LookupError, UnicodeError):

@@ -27,6 +27,18 @@ def locate(passage: str, text: str) -> tuple[int, int] | None:
     return min(occurrences(passage, text), key=rank, default=None)
 
 
+def quotation(text: str, start: int, end: int) -> str:
+    """The stretch as `first words … last words`, with as few of them as lead back to it."""
+    words = text[start:end].split()
+    whole = " ".join(words)
+    inside = locate(whole, text[start:end])
+    for count in range(5, len(words) // 2):
+        short = " ".join([*words[:count], "…", *words[-count:]])
+        if inside and locate(short, text) == (start + inside[0], start + inside[1]):
+            return short
+    return whole
+
+
 def occurrences(passage: str, text: str) -> Iterator[tuple[int, int]]:
     """Every span that the quotation could stand for."""
     parts = [letters for part in ELLIPSIS.split(passage) if (letters := _fold(part)[0])]

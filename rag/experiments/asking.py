@@ -18,6 +18,7 @@ from rag.records.journal import Journal
 from rag.records.schema import Chunk, Item, Usage
 from rag.systems.outside import OutsideSystem, Reply
 
+log = logging.getLogger("rag")
 ANSWERED = {"answer", "chunks", "usage", "truncated", "cited", "seconds"}
 MAX_CHUNKS = 1000
 MAX_CHARACTERS = 5_000_000
@@ -30,13 +31,15 @@ class Asker:
         self, system: OutsideSystem, settings: Settings, corpus: Corpus | None, ledger: Ledger, retrieval_only: bool
     ) -> None:
         self.system, self.settings, self.corpus, self.retrieval_only = system, settings, corpus, retrieval_only
-        self.ledger = ledger
+        self.ledger, self._warned = ledger, False
         self.journal: Journal = ledger.journal
         kept = sum(name.startswith("row ") for name in self.journal.kept)
         self.resumed: str | None = self.journal.kept.get("begun") if kept else None
         if kept:
-            logging.getLogger("rag").warning(
-                "Resuming a run begun at %s, with %d answers kept. To start over, add --fresh.", self.resumed, kept
+            log.warning(
+                "Resuming a run begun at %s, with %d answers kept. To start over, give --fresh or fresh=True.",
+                self.resumed,
+                kept,
             )
         else:
             self.journal.keep("begun", provenance.now().isoformat())
@@ -72,6 +75,10 @@ class Asker:
     def _priced(self, usage: Usage | None) -> Usage | None:
         """A system that reports no tokens has not used none, so only a price for each question applies to it."""
         if usage is None and not self.settings.cost.system_question:
+            prices = self.settings.cost
+            if (prices.system_input or prices.system_output) and not self._warned:
+                self._warned = True
+                log.warning("The system reports no tokens, so its cost is not counted. Set cost.system_question.")
             return None
         return priced(usage, self.settings.cost, "system", questions=1)
 

@@ -53,6 +53,8 @@ def estimate(
         "system": [_answering(item, settings, chunks, bool(name)) for item in items if name or not retrieval_only],
         "judge": [_judging(item, settings, chunks, wanted) for item in items if wanted],
     }
+    generator = settings.generator
+    at_once = settings.system.concurrency if name else generator.concurrency if generator.base_url else 1
     for party, rows in guesses.items():
         past = next((run for run in reversed(alike) if party == "system" or _same_judge(run, settings, metrics)), None)
         if rows and past:
@@ -68,7 +70,8 @@ def estimate(
             cost=total.cost and total.cost * scale,
         )
         usage = priced(usage, settings.cost, party, questions=forecast.rows if name else 0)
-        setattr(forecast.costs, party, Spent(**dict(usage), seconds=sum(row.seconds for row in rows) * scale))
+        seconds = sum(row.seconds for row in rows) * scale / (at_once if party == "system" else 1)
+        setattr(forecast.costs, party, Spent(**dict(usage), seconds=seconds))
     return forecast
 
 
@@ -83,8 +86,10 @@ def _same_system(record: Record, settings: Settings, name: str, phase: int | Non
 
 
 def _same_judge(record: Record, settings: Settings, metrics: tuple[str, ...]) -> bool:
-    same_metrics = set(record.items[0].scores) == set(metrics)
-    return same_metrics and _same(record, settings.model_dump(), "judge", "kind", "model")
+    """A run whose judge was mostly answered by the cache says nothing about time."""
+    spent = (record.costs or Costs()).judge
+    telling = spent.paid.prompt_tokens > spent.prompt_tokens / 2 and set(record.items[0].scores) == set(metrics)
+    return telling and _same(record, settings.model_dump(), "judge", "kind", "model")
 
 
 def _same(record: Record, now: dict[str, Any], section: str, *keys: str) -> bool:

@@ -1,4 +1,4 @@
-"""From a grid, a list of named cells or the ladder, to each cell's settings."""
+"""What a sweep tries and measures: from a grid or named cells to each cell's settings, and the metrics."""
 
 import difflib
 import itertools
@@ -9,37 +9,18 @@ from collections.abc import Callable
 from typing import Any
 
 from rag.config import DEFAULTS, Settings, flatten
+from rag.config.sweep import SweepSettings
 from rag.errors import InputError
+from rag.records.schema import CITATION_METRICS, METRICS
 from rag.records.sweep import Cell
 
+ANSWER_METRICS = ("factual_correctness", "semantic_similarity", "answer_relevancy", "faithfulness", "context_recall")
 MAX_CELLS = 1000
 MAX_DEPTH = 12
 # What the cells are measured with, or that belongs to the whole sweep.
 FIXED = ("corpus", "questions", "judge", "sweep", "report", "gates", "risks", "cost.budget")
-LADDER = {
-    "plain retrieval": (),
-    "another embedder": ("retrieval.embedder", "embeddings."),
-    "date and title on each chunk": ("chunking.headers",),
-    "small chunks, widened": ("chunking.size", "chunking.overlap", "chunking.separator", "retrieval.window"),
-    "keyword search": ("retrieval.mode",),
-    "routing by date and occasion": ("retrieval.route",),
-    "reranker": ("retrieval.reranker", "retrieval.candidates"),
-    "number of chunks": ("retrieval.top_k",),
-}
 
 Axis = dict[str, dict[str, Any]]  # each label's changes
-
-
-def ladder_cells(plain: Settings, tuned: Settings) -> Axis:
-    """From one retrieval to another, a choice at a time. Each cell has the changes of those before it too."""
-    start, goal = flatten(plain.model_dump()), flatten(tuned.model_dump())
-    cells: Axis = {}
-    so_far: dict[str, Any] = {}
-    for name, keys in LADDER.items():
-        changes = {key: value for key, value in goal.items() if key.startswith(keys) and value != start.get(key)}
-        if changes or not keys:
-            cells[name] = so_far = so_far | changes
-    return cells
 
 
 def expand(
@@ -71,6 +52,22 @@ def expand(
     for name, cause in skipped.items():
         logging.getLogger("rag").warning("The cell %s is skipped: %s", name, cause)
     return cells, skipped
+
+
+def chosen_metrics(plan: SweepSettings) -> list[str]:
+    """The one that ranks comes first."""
+    usual = CITATION_METRICS if plan.retrieval_only else ANSWER_METRICS
+    names = plan.metrics or usual
+    chosen = list(dict.fromkeys([plan.metric or (usual[0] if usual[0] in names else names[0]), *names]))
+    for name in chosen:
+        if name not in (known := ("pass", *METRICS)):
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise InputError(f"sweep: there is no metric {name}. The nearest is {nearest}.")
+    if not plan.retrieval_only:
+        return chosen
+    if chosen[0] not in CITATION_METRICS:
+        raise InputError(f"sweep: {chosen[0]} needs answers. Rank retrieval by one of {', '.join(CITATION_METRICS)}.")
+    return [name for name in chosen if name in CITATION_METRICS]
 
 
 def _axes(grid: dict[str, Any], prefix: str = "") -> dict[str, Axis]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rag.config import Settings
 from rag.experiments.workspace import Workspace
 from rag.records.questions import QuestionSet, load_questions, stratified
-from rag.records.schema import CITATION_METRICS, Question
+from rag.records.schema import CITATION_METRICS
 
 FEWEST_TO_SPLIT = 8
 
@@ -34,15 +34,15 @@ def _split(workspace: Workspace, settings: Settings) -> Split:
     test = load(settings.questions.test)
     if settings.questions.tuning:
         tuning = load(settings.questions.tuning)
-        seen = {_wording(question) for question in tuning.questions}
-        shared = {question.cluster for question in test.questions if _wording(question) in seen}
+        seen = {question.wording for question in tuning.questions}
+        shared = {question.cluster for question in test.questions if question.wording in seen}
         if unseen := [question for question in test.questions if question.cluster not in shared]:
             less = f", less {len(test.questions) - len(unseen)} that are tuning questions too" if shared else ""
             how = f"The tuning questions are from {tuning.path.name}, and the held-out ones from {test.path.name}"
             return Split(tuning, replace(test, questions=unseen), f"{how}{less}.")
     # Rewordings of one question, and its exact copies, must fall on the same side.
     firsts: dict[str, str] = {}
-    groups = {question.id: firsts.setdefault(_wording(question), question.cluster) for question in test.questions}
+    groups = {question.id: firsts.setdefault(question.wording, question.cluster) for question in test.questions}
     types = {groups[question.id]: question.type or "" for question in test.questions}
     if not settings.sweep.confirm or len(types) < FEWEST_TO_SPLIT:
         return Split(test, replace(test, questions=[]), f"There is no separate tuning set, so {test.path.name} served.")
@@ -63,7 +63,3 @@ def _sample(asked: QuestionSet, count: int | None, metric: str) -> QuestionSet:
     return replace(
         asked, questions=stratified(asked.questions if metric == "pass" else scorable or asked.questions, count)
     )
-
-
-def _wording(question: Question) -> str:
-    return " ".join(question.question.casefold().split())

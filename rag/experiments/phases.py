@@ -2,6 +2,8 @@
 
 import json
 import logging
+import math
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +26,12 @@ from rag.systems.choosing import choose_system, system_name
 if TYPE_CHECKING:
     from rag.systems.retrieval import Retriever
 
-__all__ = ["blank_items", "knowledge_base", "run_phase"]
 log = logging.getLogger("rag")
 # These change no answer, so a run resumes after they are mended or raised.
 NOT_OF_THE_SYSTEM = {"judge", "cost", "report", "gates", "risks", "sweep"}
-PATIENCE = (".timeout", ".concurrency", ".api_key_env", ".batch_size", ".attempts")
+PATIENCE = ("timeout", ".attempts", ".concurrency", ".api_key_env", ".batch_size")
+# One question that always fails must not have a nightly job report the same old answers for ever.
+RETRY_HOURS = 12
 
 
 def run_phase(
@@ -66,10 +69,13 @@ def run_phase(
     # A corpus that merely lies at hand is guarded in the record, but is not said to be the system's.
     corpus = at_hand if at_hand and (indexed or settings.corpus.path or cites(test_set, at_hand)) else None
     items = blank_items(workspace, test_set, indexed, limit)
-    chosen, version = choose_system(settings, workspace.root, system) if outside else (None, "")
+    places = workspace.root, workspace.cache_folder, lambda: workspace.corpus
+    chosen, version = choose_system(settings, *places, system) if outside else (None, "")
     judge = make_judge(settings.judge, workspace.cache)
     about = [str(workspace.root), name, phase, mode, test_set.hash, outside, version]
     with open_journal(workspace.cache_folder / "runs", _key(settings, about), fresh) as journal:
+        if journal.kept.get("expires", math.inf) < time.time():
+            journal.forget()
         ledger = Ledger(settings, workspace.cache, journal)
         if indexed:
             answer, used = _own(workspace, settings, indexed, items, ledger, record, retriever)
@@ -95,6 +101,8 @@ def run_phase(
             save(record)
         if not any(item.error for item in record.items):
             journal.forget()
+        elif not record.stopped and "expires" not in journal.kept:
+            journal.keep("expires", time.time() + RETRY_HOURS * 3600)
     return record
 
 

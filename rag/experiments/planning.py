@@ -6,7 +6,8 @@ from rag.config import PHASES, Settings
 from rag.corpus import Corpus
 from rag.errors import InputError
 from rag.experiments.workspace import Workspace, cites
-from rag.records.questions import QuestionSet, cite, problems, stratified
+from rag.records.passages import cite
+from rag.records.questions import QuestionSet, problems, stratified
 from rag.records.schema import Item
 
 DEFAULT_TEMPERATURE = 0.7
@@ -25,6 +26,8 @@ def blank_items(
     workspace: Workspace, test_set: QuestionSet, indexed: Corpus | None, limit: int | None = None
 ) -> list[Item]:
     """Without `indexed` they are for an outside system, and their citations resolve only if the corpus is at hand."""
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
+        raise InputError("limit: give a whole number from 1.")
     corpus = workspace.corpus if indexed else workspace.corpus_at_hand(test_set)
     if corpus and not indexed and not cites(test_set, corpus):
         corpus = None

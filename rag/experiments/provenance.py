@@ -9,7 +9,6 @@ from importlib import metadata
 from pathlib import Path
 
 from rag.corpus import Corpus
-from rag.corpus.manifest import checksum
 from rag.models import hub
 from rag.records.questions import QuestionSet
 from rag.records.schema import Provenance, Source
@@ -19,9 +18,6 @@ PACKAGES = ("rag-logbook", "llama-index-core", "chromadb", "ragas", "torch", "tr
 
 def now() -> datetime.datetime:
     return datetime.datetime.now().astimezone().replace(microsecond=0)
-
-
-digest = checksum
 
 
 def of_machine(root: Path, models: Iterable[str]) -> Provenance:

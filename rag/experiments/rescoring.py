@@ -1,23 +1,42 @@
-"""Score answers that already exist: a saved record again, or a file from another system."""
+"""Score answers that already exist: a saved record again, or a table from another system."""
 
+import contextlib
+import logging
+import re
 from pathlib import Path
+from typing import Any
 
-from rag.corpus import is_elided
+from rag.corpus import is_elided, read_text
+from rag.corpus.manifest import checksum
 from rag.errors import InputError
 from rag.experiments import provenance
+from rag.experiments.asking import placed
+from rag.experiments.spending import Ledger
 from rag.experiments.workspace import Workspace
 from rag.records.answers import read_answers
 from rag.records.files import read_json
+from rag.records.passages import cite
+from rag.records.questions import QuestionSet
 from rag.records.runs import load_record
 from rag.records.schema import Provenance, Record
-from rag.scoring.judges import make_judge, score_items
+from rag.scoring.judges import make_judge
+
+log = logging.getLogger("rag")
 
 
-def score_file(workspace: Workspace, path: Path, metrics: tuple[str, ...]) -> Record:
-    data = read_json(path)
-    record = _saved(workspace, path) if isinstance(data, dict) and "format" in data else _outside(data, path)
-    judge = make_judge(workspace.settings.judge, workspace.cache)
-    score_items(record.items, judge, metrics)
+def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> Record:
+    """`source` is the path of a record or a table, or a table in memory."""
+    record = _saved(workspace, source) if _is_record(source) else _outside(workspace, source)
+    judge, ledger = make_judge(workspace.settings.judge, workspace.cache), Ledger(workspace.settings, workspace.cache)
+    for item in record.items:
+        if item.answer is not None and "the budget was reached" in (item.error or ""):
+            item.error = None  # it was answered, and only the judge did not get to it
+    ledger.run(record.items, judge, metrics)
+    if ledger.stopped:
+        log.warning("%s Score it again to go on: finished calls are not paid for twice.", ledger.stopped)
+    record.stopped = ledger.stopped or (record.stopped if any(item.error for item in record.items) else "")
+    costs = ledger.costs(record.items)
+    record.costs = costs.model_copy(update={"system": record.costs.system}) if record.costs else costs
     machine = provenance.of_machine(workspace.root, judge.used)
     record.provenance = record.provenance.model_copy(
         update=machine.model_dump(include={"packages", "commit", "hardware"})
@@ -28,6 +47,14 @@ def score_file(workspace: Workspace, path: Path, metrics: tuple[str, ...]) -> Re
     return record
 
 
+def _is_record(source: Any) -> bool:
+    if isinstance(source, Path) and source.suffix.lower() != ".xlsx" and re.match(r"\s*\{", read_text(source)):
+        with contextlib.suppress(InputError):  # JSON Lines, or a fault that the reader of tables will name
+            data = read_json(source)
+            return isinstance(data.get("format"), int) and bool({"items", "kind", "created"} & data.keys())
+    return False
+
+
 def _saved(workspace: Workspace, path: Path) -> Record:
     record = load_record(path, workspace.elider)
     if not record.provenance.redistribute and any(is_elided(item.model_dump_json()) for item in record.items):
@@ -35,8 +62,20 @@ def _saved(workspace: Workspace, path: Path) -> Record:
     return record
 
 
-def _outside(data: object, path: Path) -> Record:
-    items = read_answers(data, path.name)
+def _outside(workspace: Workspace, source: Any) -> Record:
+    path = source if isinstance(source, Path) else Path("table")
+    items = read_answers(source, path.name)
     asked = repr([(item.id, item.question, item.expected_answer) for item in items])
-    origin = Provenance(test_set=path.name, test_set_hash=provenance.digest(asked), test_set_size=len(items))
+    origin = Provenance(test_set=path.name, test_set_hash=checksum(asked), test_set_size=len(items))
+    citing = [item for item in items if item.passages]
+    if citing and (corpus := workspace.corpus_at_hand(QuestionSet(path, list(citing)))):
+        for item in citing:
+            with contextlib.suppress(InputError):  # it may be about other documents, and is then compared by text
+                if (citations := cite(item, corpus)) and not item.citations:
+                    cited = [citation.document for citation in citations]
+                    item.citations = citations
+                    item.chunks = item.chunks and [placed(chunk, corpus, cited) for chunk in item.chunks]
+                if citations:
+                    origin.corpus, origin.corpus_hash = corpus.name, corpus.hash
+                    origin.redistribute = corpus.redistribute
     return Record(created=provenance.now(), label=path.stem, provenance=origin, items=items)

@@ -1,8 +1,7 @@
 """Run a sweep: screen on retrieval, try the cells that are left, and confirm the winner."""
 
-import difflib
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,28 +10,39 @@ from rag.config import Settings
 from rag.config.sweep import SweepSettings
 from rag.corpus import Elider
 from rag.corpus.manifest import checksum
-from rag.errors import InputError
+from rag.errors import CallFailed, InputError
 from rag.experiments import provenance
+from rag.experiments.grid import chosen_metrics, expand
 from rag.experiments.holdout import FEWEST_TO_SPLIT, split_questions
 from rag.experiments.trials import ANSWERING, Bench, fingerprint
 from rag.experiments.workspace import Workspace
 from rag.records.files import dated, write_json
 from rag.records.journal import open_journal
 from rag.records.questions import QuestionSet
-from rag.records.schema import CITATION_METRICS, METRICS
+from rag.records.schema import CITATION_METRICS
 from rag.records.sweep import Cell, Confirmation, SweepRecord
 
 log = logging.getLogger("rag")
-ANSWER_METRICS = ("factual_correctness", "semantic_similarity", "answer_relevancy", "faithfulness", "context_recall")
 Cells = list[tuple[Cell, Settings]]
 
 
-@contextmanager
 def run_sweep(
-    workspace: Workspace, start: Settings, cells: Cells, limit: int | None, fresh: bool
-) -> Iterator[SweepRecord]:
-    """Yields the record to be saved. Until that is done, and while any question is in error, the sweep can resume."""
-    plan, metrics = start.sweep, chosen_metrics(start.sweep)
+    workspace: Workspace,
+    plan: SweepSettings,
+    settings_with: Callable[..., Settings],
+    stem: str,
+    limit: int | None,
+    output: Path | str | None,
+    fresh: bool,
+) -> tuple[SweepRecord, Path]:
+    """Until its record is saved, and while any question is in error, a sweep can resume."""
+    target = workspace.root / output if output else None
+    if target and target.is_dir():
+        raise InputError(f"{output}: this is a folder. Name a file to save the sweep in.")
+    if limit is not None and limit < 1:
+        raise InputError("The limit must be at least 1.")
+    cells, skipped = expand(plan.grid, plan.cells, settings_with)
+    start, metrics = settings_with().model_copy(update={"sweep": plan}), chosen_metrics(plan)
     retrieval_only = plan.retrieval_only or set(metrics) <= set(CITATION_METRICS)
     split = split_questions(workspace, start, metrics[0], limit)
     if (plan.screen or metrics[0] in CITATION_METRICS) and not any(q.passages for q in split.tuning.questions):
@@ -48,6 +58,7 @@ def run_sweep(
         split=split.how,
         tuning={question.id: question.cluster for question in split.tuning.questions},
         cells=[cell for cell, _ in cells],
+        skipped=skipped,
     )
     key = checksum(f"{workspace.root} {split.tuning.hash} {[fingerprint(settings) for _, settings in cells]}")[:24]
     with open_journal(workspace.cache_folder / "sweeps", key, fresh) as journal:
@@ -66,33 +77,18 @@ def run_sweep(
                 cell.trial = bench.trial(settings, split.tuning, metrics, retrieval_only)
         record.unconfirmed = _confirm(bench, start, cells, split.held_out, record)
         record.created, record.provenance, record.stopped = provenance.now(), bench.provenance, bench.stopped
-        yield record
+        path = _save(record, workspace, stem, target)
         if not (record.stopped or any(trial.errors for trial in record.trials)):
             journal.forget()
+    return record, path
 
 
-def save_sweep(record: SweepRecord, workspace: Workspace, stem: str, output: Path | None) -> Path:
+def _save(record: SweepRecord, workspace: Workspace, stem: str, output: Path | None) -> Path:
     """As for a run, only `results/` is published, and so elided."""
     path = output or dated(workspace.results, stem)
     if not record.provenance.redistribute and path.resolve().is_relative_to(workspace.results.resolve()):
         record = record.rewritten(Elider(workspace.local_corpus).elide, elided=True)
     return write_json(record.model_dump(mode="json"), path, replace=output is not None)
-
-
-def chosen_metrics(plan: SweepSettings) -> list[str]:
-    """The one that ranks comes first."""
-    usual = CITATION_METRICS if plan.retrieval_only else ANSWER_METRICS
-    names = plan.metrics or usual
-    chosen = list(dict.fromkeys([plan.metric or (usual[0] if usual[0] in names else names[0]), *names]))
-    for name in chosen:
-        if name not in (known := ("pass", *METRICS)):
-            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-            raise InputError(f"sweep: there is no metric {name}. The nearest is {nearest}.")
-    if not plan.retrieval_only:
-        return chosen
-    if chosen[0] not in CITATION_METRICS:
-        raise InputError(f"sweep: {chosen[0]} needs answers. Rank retrieval by one of {', '.join(CITATION_METRICS)}.")
-    return [name for name in chosen if name in CITATION_METRICS]
 
 
 def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:
@@ -121,22 +117,26 @@ def _confirm(bench: Bench, start: Settings, cells: Cells, held_out: QuestionSet,
     if not estimate(ranked[0].trial, record.metric, record.tuning).n:
         return f"no cell has a score for {record.metric}, so there is no winner."
     record.winner = ranked[0].cell.name
-    winner = next(settings for cell, settings in cells if cell.name == record.winner)
+    named = {cell.name: settings for cell, settings in cells}
+    winner = named[record.winner]
     if not start.sweep.confirm:
         return "sweep.confirm is off, so the winner's score may owe something to luck."
     if not held_out.questions:
         return f"no question is held out, as it takes {FEWEST_TO_SPLIT} to split a set."
-    if fingerprint(winner) == fingerprint(start):
-        return "the starting settings won, so there is no change to confirm."
+    rivals = {"": start} | {standing.cell.name: named[standing.cell.name] for standing in ranked[1:]}
+    others = [(name, rival) for name, rival in rivals.items() if fingerprint(rival) != fingerprint(winner)]
+    if not others:
+        return "only the starting settings were tried, so there is no change to confirm."
+    runner_up, rival = others[0]
     log.info("Confirming %s on %d held-out questions", record.winner, len(held_out.questions))
     try:
-        before, after = (bench.trial(side, held_out, record.metrics, record.retrieval_only) for side in (start, winner))
-    except InputError as error:
+        before, after = (bench.trial(side, held_out, record.metrics, record.retrieval_only) for side in (rival, winner))
+    except (InputError, CallFailed) as error:
         return f"the held-out run failed: {str(error).replace(str(bench.workspace.root), '.')}"
     if not (before and after):
         return "the budget ran out."
     record.held_out = {question.id: question.cluster for question in held_out.questions}
-    record.confirmation = Confirmation(start=before, winner=after)
+    record.confirmation = Confirmation(runner_up=runner_up, rival=before, winner=after)
     return ""
 
 
@@ -144,5 +144,5 @@ def _confirm(bench: Bench, start: Settings, cells: Cells, held_out: QuestionSet,
 def _blaming(cell: Cell) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (InputError, CallFailed) as error:
         raise InputError(f"{error}\nThe sweep stopped at {cell.name}. Its finished calls are kept.") from None

@@ -12,7 +12,7 @@ from rag.errors import InputError
 from rag.models.cache import CallCache
 from rag.records.files import Model, dated, read_json, validated
 from rag.records.questions import QuestionSet, load_questions
-from rag.records.runs import save_record
+from rag.records.runs import Kind, restored, save_record
 from rag.records.schema import Record
 
 log = logging.getLogger("rag")
@@ -116,6 +116,11 @@ class Workspace:
             except InputError as error:
                 log.warning("%s It is left out.", error)
         return None
+
+    def open(self, model: type[Kind], name: Path | str) -> Kind:
+        """A record that has rows as a run has, and more beside them."""
+        path = self.root / name
+        return restored(validated(model, read_json(path), path.name), self.elider)
 
     def save(self, record: Record, stem: str, output: Path | None) -> Path:
         """Under a dated name of its own unless `output` names the file. Only `results/` is published, so elided."""

@@ -2,17 +2,15 @@
 
 import datetime
 import difflib
-import itertools
 import json
-import os
 import re
-import uuid
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from rag.corpus import read_text
+from rag.corpus.writing import write_whole
 from rag.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -68,43 +66,8 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
 
 def write_json(data: Any, path: Path, replace: bool = True) -> Path:
     """Write `path`. Unless `replace`, a taken name gets the first free suffix: `_2`, `_3`. Returns the path used."""
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with scratch.open("w", encoding="utf-8", newline="\n") as file:
-                file.write(json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            path = scratch.replace(path) if replace else _placed(scratch, path)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{path}: can't be written: {error.strerror}.") from None
-    return path
+    return write_whole((json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode(), path, replace)
 
 
 def dated(folder: Path, stem: str) -> Path:
     return folder / f"{stem}_{datetime.date.today():%Y%m%d}.json"
-
-
-def _placed(scratch: Path, path: Path) -> Path:
-    candidate = path
-    for number in itertools.count(2):
-        try:
-            _claim(scratch, candidate)
-            break
-        except FileExistsError:
-            candidate = path.with_stem(f"{path.stem}_{number}")
-    return candidate
-
-
-def _claim(scratch: Path, path: Path) -> None:
-    """A link takes the name and fills it in one step, so no reader meets an empty file."""
-    try:
-        path.hardlink_to(scratch)
-    except FileExistsError:
-        raise
-    except OSError:  # not every file system has links
-        path.touch(exist_ok=False)
-        scratch.replace(path)

@@ -1,18 +1,28 @@
 """Test sets: read one, check it against its corpus, freeze it, take a share of it."""
 
+import glob
 import hashlib
 import json
+import logging
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rag.corpus import Corpus, locate
+from rag.corpus import Corpus
 from rag.errors import InputError
-from rag.records.files import read_json, tidy, validated, write_json
-from rag.records.schema import Citation, Question
+from rag.records.cells import as_list, as_text, as_texts, is_blank, split_at_pipes
+from rag.records.columns import OF_A_QUESTION, Columns, Row
+from rag.records.files import validated, write_json
+from rag.records.passages import cite
+from rag.records.schema import Question
+from rag.records.tables import read_rows
 
 SOURCE_FIELDS = ("source_document", "source_passage")
+COLUMNS = Columns(OF_A_QUESTION | {"answer": (), "contexts": ()})
+TEXT_FIELDS = ("id", "type", "question", "original", "made_by", "review_status")
+log = logging.getLogger("rag")
 
 
 @dataclass(frozen=True)
@@ -28,23 +38,45 @@ class QuestionSet:
 
     def version(self, freeze: bool = False) -> str:
         """The name of the frozen copy with this content. With `freeze`, new content gets the next number."""
-        copies = sorted(self.path.parent.glob(f"{self.path.stem}.v[0-9]*.json"))
+        copies = sorted(self.path.parent.glob(f"{glob.escape(self.path.stem)}.v[0-9]*.json"))
         for copy in copies:
             if load_questions(copy).hash == self.hash:
                 return copy.name
         if not freeze:
             return self.path.name
-        target = self.path.with_suffix(f".v{len(copies) + 1}.json")
-        return write_json(read_json(self.path), target, replace=False).name
+        if drafts := self.drafts:
+            raise InputError(
+                f"{self.path.name}, {drafts[0]}: a set with drafts can't be frozen, and this has {len(drafts)}. "
+                f"Accept, edit or reject each with: rag questions review {self.path.name}"
+            )
+        number = 1 + max((int(re.findall(r"\.v(\d+)", copy.name)[-1]) for copy in copies), default=0)
+        rows = [question.model_dump(exclude_unset=True) for question in self.questions]
+        return write_json(rows, self.path.with_suffix(f".v{number}.json"), replace=False).name
+
+    @property
+    def drafts(self) -> list[str]:
+        return [question.id for question in self.questions if question.review_status == "draft"]
+
+
+def read_questions(path: Path) -> list[Question]:
+    """Every question in the file, the rejected ones too."""
+    rows = read_rows(path, path.name, COLUMNS)
+    questions = [_question(row, number) for number, row in enumerate(rows, 1)]
+    refuse_repeated_ids(questions, path.name)
+    return questions
 
 
 def load_questions(path: Path) -> QuestionSet:
-    rows = read_json(path)
-    if not isinstance(rows, list) or not rows:
-        raise InputError(f"{path.name}: a test set is a JSON list of at least one question.")
-    questions = [_question(row, f"{path.name}, row {number}") for number, row in enumerate(rows, 1)]
-    refuse_repeated_ids(questions, path.name)
-    return QuestionSet(path, questions)
+    test_set = QuestionSet(
+        path, [question for question in read_questions(path) if question.review_status != "rejected"]
+    )
+    if not test_set.questions:
+        raise InputError(f"{path.name}: every question has been rejected.")
+    if drafts := test_set.drafts:
+        log.warning(
+            "%s: %d questions are drafts that nobody has reviewed, first %s.", path.name, len(drafts), drafts[0]
+        )
+    return test_set
 
 
 def refuse_repeated_ids(questions: list[Any], place: str) -> None:
@@ -53,38 +85,59 @@ def refuse_repeated_ids(questions: list[Any], place: str) -> None:
             raise InputError(f"{place}, {name}: {count} rows have this id.")
 
 
-def _question(row: Any, place: str) -> Question:
-    if not isinstance(row, dict):
-        raise InputError(f"{place}: a question is an object with an id and a question.")
-    # Columns of the user's own, such as notes, are no error.
-    row = {key: tidy(value) if isinstance(value, str) else value for key, value in row.items()}
-    row = {key: None if value == "" else value for key, value in row.items() if key in Question.model_fields}
-    if not row.get("question"):
-        raise InputError(f"{place}: question is missing or empty.")
-    if isinstance(row.get("id"), int):
-        row["id"] = str(row["id"])
-    question = validated(Question, row, place)
-    if question.passages and len(question.passages) != len(question.documents):
-        raise InputError(f"{place}: source_document and source_passage must list as many entries as each other.")
-    if question.type is None and all(row.get(field, "absent") is None for field in SOURCE_FIELDS):
-        question.type = "not_in_corpus"
-    return question
+def _question(row: Row, number: int) -> Question:
+    # ragas's older test sets give the passages as `contexts`. Beside an `answer`, both are a system's output.
+    for theirs, ours, output in (("contexts", "source_passage", "answer"), ("answer", "expected_answer", "contexts")):
+        if theirs in row.cells and ours not in row.cells and output not in row.cells:
+            row.cells[ours], row.headings[ours] = row.cells[theirs], row.headings[theirs]
+    fields = question_fields(row, number)
+    if not fields["question"]:
+        raise InputError(f"{row.place}: question is missing or empty.")
+    return validated(Question, fields, row.place)
 
 
-def cite(question: Question, corpus: Corpus) -> list[Citation]:
-    """Where each of the question's passages stands. Raises an InputError that says why one can't be found."""
-    for name in question.documents:
-        if name not in corpus.documents:
-            raise InputError(f"{question.id}: there is no document {name} in {corpus.folder}.")
-    citations = []
-    for name, passage in zip(question.documents, question.passages, strict=False):
-        span = locate(passage, corpus.documents[name].text)
-        if span is None:
-            others = [other.name for other in corpus.documents.values() if locate(passage, other.text)]
-            hint = f" It is in {others[0]}." if others else ""
-            raise InputError(f"{question.id}: the passage is not in {name}.{hint}")
-        citations.append(Citation(document=name, start=span[0], end=span[1]))
-    return citations
+def question_fields(row: Row, number: int, infer_type: bool = True) -> dict[str, Any]:
+    """The fields of a Question that the row has. With no id, it is known by its `number`."""
+    fields: dict[str, Any] = {name: row.read(name, as_text) or None for name in TEXT_FIELDS}
+    fields["review_status"] = (fields["review_status"] or "").lower() or None
+    fields["expected_answer"] = row.read("expected_answer", lambda cell: _reference(cell, row))
+    fields["expected_claims"] = row.read("expected_claims", _claims)
+    fields |= {name: row.read(name, _sources) for name in SOURCE_FIELDS}
+    documents, passages = fields["source_document"], fields["source_passage"]
+    if isinstance(passages, str) and row.under("source_passage", "context") and row.under("question", "input"):
+        passages = as_texts(split_at_pipes(passages))
+    if passages and not row.under("source_passage", "source_passage"):  # ragas numbers those of a multi-hop question
+        passages = [re.sub(r"^<\d+-hop>\s*", "", passage) for passage in as_texts(passages)]
+    if isinstance(passages, list) and len(passages) > 1 and len(as_texts(documents)) == 1:
+        documents = as_texts(documents) * len(passages)
+    if documents and passages and len(as_texts(documents)) != len(as_texts(passages)):
+        raise InputError(f"{row.place}: source_document and source_passage must list as many entries as each other.")
+    fields |= {"source_document": documents, "source_passage": passages}
+    fields = {name: value for name, value in fields.items() if name in row.cells}
+    if infer_type and not fields.get("type") and all(fields.get(name, "absent") is None for name in SOURCE_FIELDS):
+        fields["type"] = "not_in_corpus"
+    return fields | {"id": fields.get("id") or str(number), "question": fields.get("question") or ""}
+
+
+def _reference(cell: Any, row: Row) -> str | None:
+    """ragas once took a list of references."""
+    listed = row.under("expected_answer", "ground_truths", "ground_truth", "reference")
+    return ("\n".join(as_texts(as_list(cell))) if listed else as_text(cell)) or None
+
+
+def _claims(cell: Any) -> Any:
+    if is_blank(claims := as_list(cell)):
+        return None
+    return (
+        [{"text": claim} if isinstance(claim, str) else claim for claim in claims]
+        if isinstance(claims, list)
+        else claims
+    )
+
+
+def _sources(cell: Any) -> str | list[str] | None:
+    cell = as_list(cell)
+    return (as_texts(cell) if isinstance(cell, list | dict) else as_text(cell)) or None
 
 
 def problems(test_set: QuestionSet, corpus: Corpus) -> list[str]:

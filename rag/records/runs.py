@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from rag.corpus import Elider
 from rag.errors import InputError
 from rag.records.files import read_json, validated, write_json
 from rag.records.schema import Record
 
+Kind = TypeVar("Kind", bound=Record)
+
 
 class NotARun(InputError):
-    """A dated record of another kind: a tuning table, or a judge's validation."""
+    """A dated record of another kind: a sweep, say, or a judge's validation."""
 
 
 def load_record(path: Path, elider: Elider | None = None) -> Record:
@@ -24,7 +27,10 @@ def load_record(path: Path, elider: Elider | None = None) -> Record:
         raise InputError(f"{path.name}: not a run record: it has no format number.")
     if data["format"] != 1:
         raise InputError(f"{path.name}: format {data['format']} is not known here. Upgrade RAG Logbook to read it.")
-    record = validated(Record, data, path.name)
+    return restored(validated(Record, data, path.name), elider)
+
+
+def restored(record: Kind, elider: Elider | None) -> Kind:
     if record.elided and elider:
         return _rewritten(record, elider.restore).model_copy(update={"elided": False})
     return record
@@ -37,7 +43,7 @@ def save_record(record: Record, path: Path, elider: Elider | None = None, replac
     return write_json(record.model_dump(mode="json"), path, replace)
 
 
-def _rewritten(record: Record, rewrite: Callable[[str], str]) -> Record:
+def _rewritten(record: Kind, rewrite: Callable[[str], str]) -> Kind:
     def visit(value: object) -> object:
         if isinstance(value, dict):
             return {key: inner if key == "header" else visit(inner) for key, inner in value.items()}
@@ -46,4 +52,4 @@ def _rewritten(record: Record, rewrite: Callable[[str], str]) -> Record:
         return rewrite(value) if isinstance(value, str) else value
 
     data = record.model_dump(mode="json")
-    return Record.model_validate(data | {"items": visit(data["items"])})
+    return type(record).model_validate(data | {"items": visit(data["items"])})

@@ -15,6 +15,7 @@ PASS, FAIL_RETRIEVAL, FAIL_GENERATION, FAIL_QUESTION = LABELS
 Pattern = Literal[
     "missed passage", "wrong abstention", "missed abstention", "omission", "misled by a chunk", "ungrounded claim"
 ]
+Status = Literal["draft", "accepted", "edited", "rejected"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 RAGAS_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
@@ -69,11 +70,17 @@ class Question(Part):
     source_document: str | list[str] | None = None
     source_passage: str | list[str] | None = None
     original: str | None = Field(None, description="The id of the question that this one repeats or rewords.")
+    made_by: str | None = Field(None, description="The method that wrote the question, if no person did.")
+    review_status: Status | None = Field(None, description="A draft is kept out of every frozen set.")
 
     @property
     def cluster(self) -> str:
         """Repeats and copies of one question are not independent, so intervals count them as one."""
         return self.original or self.id
+
+    @property
+    def wording(self) -> str:
+        return " ".join(self.question.casefold().split())
 
     @property
     def unanswerable(self) -> bool:

@@ -42,9 +42,10 @@ class Cell(Part):
 
 
 class Confirmation(Part):
-    """The starting settings and the winner, on the held-out questions."""
+    """The winner and its rival, on the held-out questions."""
 
-    start: Trial
+    runner_up: str = Field("", description="The rival's cell, if the starting settings won. Else they are the rival.")
+    rival: Trial
     winner: Trial
 
 
@@ -79,7 +80,7 @@ class SweepRecord(Part):
 
     @property
     def trials(self) -> list[Trial]:
-        confirming = [self.confirmation.start, self.confirmation.winner] if self.confirmation else []
+        confirming = [self.confirmation.rival, self.confirmation.winner] if self.confirmation else []
         return [trial for cell in self.cells for trial in (cell.screening, cell.trial) if trial] + confirming
 
     def rewritten(self, rewrite: Callable[[str], str], elided: bool) -> Self:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rag.config import Settings
+from rag.corpus import Corpus
 from rag.errors import InputError
 from rag.systems.outside import OutsideSystem
 from rag.systems.python import PythonSystem, described
@@ -25,13 +26,15 @@ def system_name(settings: Settings, given: Any = None) -> str:
         return f"python: {getattr(given, '__name__', type(given).__name__)}"
     names = {
         "python": settings.system.function,
-        "http": settings.http.url.partition("?")[0],
-        "langflow": settings.langflow.base_url,
+        "http": (settings.http.url or settings.http.search_url).partition("?")[0],
+        "langflow": f"{settings.langflow.named(settings.langflow.flow)} at {settings.langflow.base_url}",
     }
     return f"{settings.system.kind}: {names[settings.system.kind]}" if settings.system.kind in names else ""
 
 
-def choose_system(settings: Settings, root: Path, given: Any = None) -> tuple[OutsideSystem, str]:
+def choose_system(
+    settings: Settings, root: Path, cache: Path, documents: Callable[[], Corpus], given: Any = None
+) -> tuple[OutsideSystem, str]:
     """The system, and a text that tells it from another of its name, whose answers it must not resume from."""
     if given is not None:
         plain = inspect.isfunction(given) and not given.__closure__ and given.__name__ != "<lambda>"
@@ -44,12 +47,13 @@ def choose_system(settings: Settings, root: Path, given: Any = None) -> tuple[Ou
     if settings.system.kind == "langflow":
         from rag.systems.langflow import LangflowSystem
 
-        return LangflowSystem(settings), ""
-    target = _imported(settings.system.function, root)
-    return PythonSystem(target, settings.system.timeout), _source(target)
+        return LangflowSystem(settings, documents, cache / "langflow"), ""
+    target, source = _imported(settings.system.function, root)
+    return PythonSystem(target, settings.system.timeout), _source(target) + source
 
 
-def _imported(setting: str, root: Path) -> Any:
+def _imported(setting: str, root: Path) -> tuple[Any, str]:
+    """The object, and the text of its file: a query engine has no source of its own."""
     place, _, name = setting.rpartition(":")
     if not place or not name.replace(".", "").isidentifier():
         raise InputError('system.function: name it as "module:function" or "file.py:function".')
@@ -63,9 +67,11 @@ def _imported(setting: str, root: Path) -> Any:
         names = runpy.run_path(str(file), run_name=file.stem) if file else vars(importlib.import_module(place))
     except (Exception, SystemExit) as error:
         raise InputError(f"system.function: {place} can't be imported: {described(error)}") from None
+    origin = Path(names.get("__file__") or "")
+    source = origin.read_text(encoding="latin-1") if origin.is_file() else ""
     first, *rest = name.split(".")
     try:
-        return reduce(getattr, rest, names[first])
+        return reduce(getattr, rest, names[first]), source
     except (KeyError, AttributeError):
         raise InputError(f"system.function: there is no {name} in {place}.") from None
 

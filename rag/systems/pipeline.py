@@ -14,6 +14,7 @@ from tqdm import tqdm
 from rag.config import Settings
 from rag.corpus import Corpus
 from rag.corpus.sentences import sentences
+from rag.errors import CallFailed
 from rag.models.cache import CallCache
 from rag.models.language import Completion, Messages, language_model
 from rag.records.schema import Chunk, Item, Usage
@@ -55,7 +56,10 @@ class Pipeline:
         retriever = self.retriever if self.corpus.documents else None
         for item in tqdm(items, desc="Retrieving", delay=2):
             started = time.perf_counter()
-            item.chunks = retriever.retrieve(item.question) if retriever else []
+            try:
+                item.chunks = retriever.retrieve(item.question) if retriever else []
+            except CallFailed as failure:  # of an embedder behind an endpoint
+                item.error = str(failure)
             item.seconds = time.perf_counter() - started
 
     def hand_over_citations(self, items: list[Item]) -> None:
@@ -69,6 +73,7 @@ class Pipeline:
                     item.chunks.append(Chunk(**citation.model_dump(), header=line, text=text))
 
     def generate(self, items: list[Item], may_decline: bool = True) -> None:
+        items = [item for item in items if not item.error]
         requests: dict[int, list[Request]] = defaultdict(list)
         for item in tqdm(items, desc="Reading chunks", delay=2):
             started = time.perf_counter()

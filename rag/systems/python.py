@@ -15,6 +15,7 @@ from rag.errors import CallFailed, InputError
 from rag.models.threads import POLL_SECONDS
 from rag.systems.outside import Reply
 from rag.systems.replies import as_reply
+from rag.systems.tokens import counted, listening
 
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 SECRET_TEXT = re.compile(r"\bsk-[\w*-]+|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+")
@@ -44,7 +45,10 @@ class PythonSystem:
 
         def work() -> None:
             try:
-                outcome.set_result(self._reply(question, retrieval_only, awaited))
+                with listening() as heard:
+                    reply = self._reply(question, retrieval_only, awaited)
+                reply.usage = reply.usage or counted(heard)
+                outcome.set_result(reply)
             except (Exception, SystemExit, asyncio.CancelledError) as error:
                 outcome.set_exception(_explained(error))
             except KeyboardInterrupt as interrupt:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from markupsafe import Markup
 from rag.analysis import repeats
 from rag.analysis.rows import NamedRecord, outcome
 from rag.config import flatten
+from rag.errors import InputError
 from rag.records.schema import METRICS
 from rag.views.cards import Cards
 from rag.views.costs import cost_table
@@ -36,7 +38,8 @@ class Repeats:
     def headline(self) -> str:
         record, counts = self.run.record, Counter(self._kinds.values())
         temperature = flatten(record.config).get("generator.temperature")
-        how = f" at temperature {temperature}" if temperature and not record.provenance.system else ""
+        sampled = isinstance(temperature, int | float) and not record.provenance.system
+        how = f" at temperature {temperature:g}" if sampled else ""
         unknown = f", too few labels to tell: {counts[repeats.UNKNOWN]}" if counts[repeats.UNKNOWN] else ""
         return (
             f"Each of {len(self._rows)} questions was asked {record.repeats} times{how}. Always pass: "
@@ -96,7 +99,9 @@ class Repeats:
     def show(self, id: str | None = None) -> Cards:
         """Cards for every repeat of a question. By default, a pass and a failure of the first that flickers."""
         if id is not None:
-            return Cards(self.run.record, self._rows.get(id, []))
+            if id not in self._rows:
+                raise InputError(f"{self.run.name}: there is no question {id}. The first is {next(iter(self._rows))}.")
+            return Cards(self.run.record, self._rows[id])
         rows = self._rows[next(iter([*self.flicker, *self.always_fail, *self._rows]))]
         unlike = list({outcome(row): row for row in rows}.values())
         return Cards(self.run.record, unlike if len(unlike) > 1 else rows[:2])
@@ -119,3 +124,7 @@ class Repeats:
 
     def __repr__(self) -> str:
         return f"{self.variance()!r}\n\n{self.questions()!r}"
+
+
+def first_with_repeats(runs: Iterable[NamedRecord]) -> Repeats | None:
+    return next((Repeats(run) for run in runs if run.record.repeats > 1), None)

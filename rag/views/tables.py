@@ -11,7 +11,6 @@ from rag.analysis.catalogue import Documents, catalogue
 from rag.analysis.correction import corrected_pass_rate
 from rag.analysis.rows import NamedRecord, passed, titles
 from rag.records.schema import Question
-from rag.records.tuning import Tuning
 from rag.views.table import Cell, Table
 from rag.views.wording import interval, name, number, who_judged, with_interval
 
@@ -78,21 +77,6 @@ def interference(run: NamedRecord, top: int = 10) -> Table:
     ]
     header = ["retrieved instead", "chunks", "questions whose passage was missed"]
     return Table(frame, header, rows, if_empty="No other document took the place of a cited passage.")
-
-
-def ladder(tuning: Tuning | None, metric: str = "source_hit") -> Table:
-    """Each tuning step, and its paired gain over the step before."""
-    frame = retrieval.ladder(tuning, metric) if tuning else pd.DataFrame()
-    rows = [
-        (
-            Cell(r.step, ", ".join(f"{key} = {value}" for key, value in r.changes.items())),
-            Cell(number(r.mean), f"{interval(r.low, r.high)}, {r.n} rows"),
-            Cell(number(r.gain, signed=True), interval(r.gain_low, r.gain_high, signed=True).strip("–")),
-            round(r.words),
-        )
-        for r in frame.itertuples()
-    ]
-    return Table(frame, ["step", name(metric), "gain", "context words"], rows, if_empty="No tuning has been saved.")
 
 
 def patterns(runs: Sequence[NamedRecord]) -> Table:

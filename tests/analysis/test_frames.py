@@ -1,11 +1,10 @@
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from rag.analysis import frames
 from rag.analysis.diagnosis import WORTH_TRYING, patterns
-from rag.analysis.retrieval import interference, ladder
+from rag.analysis.retrieval import interference
 from rag.analysis.rows import latest_of_each_phase, titles
 from rag.errors import InputError
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, Pattern
@@ -80,17 +79,6 @@ def test_interference_counts_only_strangers_where_an_indexed_passage_was_missed(
     )
     found = interference(made.record)[["document", "chunks", "questions", "displaced"]]
     assert found.to_numpy().tolist() == [["b", 2, ["missed"], ["a"]], ["c", 1, ["missed"], ["a"]]]
-
-
-def test_the_ladder_pairs_each_step_with_the_one_before():
-    hits = [{"a": 0, "b": 1, "c": None}, {"c": 0, "b": 1, "a": 1}]
-    steps = [
-        SimpleNamespace(name="step", changes={}, words=9, scores={id: {"source_hit": hit} for id, hit in step.items()})
-        for step in hits
-    ]
-    found = ladder(SimpleNamespace(steps=steps))
-    assert found.n.tolist() == [2, 3]
-    assert found.gain.isna()[0] and found.gain[1] == 0.5
 
 
 def test_patterns_fall_back_on_the_rules_and_cover_every_failure():

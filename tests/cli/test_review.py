@@ -74,3 +74,10 @@ def test_a_file_with_a_mistake_changes_nothing(path, row, message):
     result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     assert (result.returncode, path.read_bytes()) == (2, before)
     assert message in result.stderr
+
+
+def test_labels_come_from_a_sheet_that_is_partly_filled(path):
+    sheet = path.with_name("labels.csv")
+    sheet.write_text("ID;Question;Label;Note\na;What?;;\nb;Why?;retrieval;Missed.\n", encoding="utf-16")
+    review(path, "--labels", str(sheet))
+    assert (labels(path)["a"], labels(path)["b"]) == ((PASS, "rule"), (FAIL_RETRIEVAL, "human"))

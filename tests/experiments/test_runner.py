@@ -303,3 +303,28 @@ def test_a_damaged_record_is_named_with_the_nearest_key_and_skipped(here, caplog
     Path("results/typo.json").write_text(text, encoding="utf-8")
     assert [run.path for run in study.runs()] == [good.path]
     assert "typo.json: items.0.abstianed is not a known field. The nearest is abstained." in caplog.text
+
+
+def test_answers_are_not_resumed_from_a_changed_file_or_long_after_a_finished_run(here, monkeypatch):
+    source = "import functools\ndef ask(word, question): return None if '0' in question else word\n"
+    study = Study.load(overrides=["system.kind=python", "system.function=mine.py:engine"])
+    for word in ("Old.", "New."):
+        Path("mine.py").write_text(f"{source}engine = functools.partial(ask, {word!r})", encoding="utf-8")
+        assert study.evaluate(metrics=FREE).items[1].answer == word
+    now = time.time()
+    for hours, resumes in ((11, True), (13, False)):
+        monkeypatch.setattr(time, "time", lambda hours=hours: now + hours * 3600)
+        assert bool(study.evaluate(metrics=FREE).record.provenance.resumed) == resumes
+
+
+@pytest.mark.parametrize("output", ["questions.json", "rag.toml", ".", *["pipe"] * hasattr(os, "mkfifo")])
+def test_an_output_that_would_destroy_something_is_refused_before_any_call(here, output):
+    if output == "pipe":
+        os.mkfifo(output)
+    assert rag(*COMMAND, "--output", output) == 2
+    assert not asked()
+
+
+def test_a_price_for_tokens_that_are_not_reported_gives_a_warning_and_no_cost(here, caplog):
+    run = Study.load(overrides=["cost.system_input=5"]).evaluate(system=echo, metrics=FREE)
+    assert run.record.costs.system.cost is None and "reports no tokens" in caplog.text

@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from rag.corpus import load_corpus
@@ -47,9 +48,9 @@ def test_a_passage_in_the_wrong_document_is_traced(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ({}, "a JSON list"),
+        ({}, "no rows"),
         ([{"id": "a", "question": " "}], "row 1: question"),
-        ([{"id": "a", "question": "?"}, {"id": "b"}], "row 2: question is missing"),
+        ([{"id": "a", "question": "?"}, {"id": "b", "type": "factual"}], "row 2: question is missing"),
         ([{"id": "a", "question": "?"}] * 2, "a: 2 rows have this id"),
         ([{"id": "a", "question": "?", "source_document": ["x", "y"], "source_passage": "z"}], "as many entries"),
     ],
@@ -70,3 +71,32 @@ def test_a_small_share_has_every_type_and_phase_one_s_speech():
     share = stratified(load_questions(ROOT / "tests" / "test_questions.json").questions, 5, FIRST)
     assert len(Counter(question.type for question in share)) == 4
     assert sum(question.documents == [FIRST] for question in share) == 1
+
+
+def test_the_hash_of_the_published_set_stands():
+    published = json.loads(next((ROOT / "results").glob("phase_2_*.json")).read_text(encoding="utf-8"))["provenance"]
+    assert load_questions(ROOT / "tests" / published["test_set"]).hash == published["test_set_hash"]
+
+
+@pytest.mark.parametrize(("name", "method"), [("set.csv", "to_csv"), ("set.xlsx", "to_excel")])
+def test_a_sheet_is_the_same_set_as_its_json_and_freezes_as_json(tmp_path, name, method):
+    rows = json.loads((ROOT / "tests" / "test_questions.json").read_text(encoding="utf-8"))
+    getattr(pd.DataFrame(rows), method)(tmp_path / name)
+    sheet = load_questions(tmp_path / name)
+    assert [sheet.version(freeze=True), sheet.version(freeze=True)] == ["set.v1.json"] * 2
+    assert load_questions(tmp_path / "set.v1.json").hash == sheet.hash == load_questions(write(tmp_path, rows)).hash
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"query": "Q?", "gt_answer": "A.", "context": "P."},
+        {"user_input": "Q?", "reference": "A.", "reference_contexts": ["<1-hop>\n\nP."], "retrieved_contexts": ["x"]},
+        {"question": "Q?", "ground_truths": ["A."], "contexts": ["P."]},
+        {"input": "Q?", "actual_output": "x", "expected_output": "A.", "context": ["P."]},
+        {"question": "Q?", "answer": "A.", "source_passage": "P.", "context": "a note"},
+    ],
+)
+def test_other_tools_sets(tmp_path, row):
+    [q] = load_questions(write(tmp_path, [row])).questions
+    assert (q.id, q.question, q.expected_answer, q.passages, q.type) == ("1", "Q?", "A.", ["P."], None)

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from rag.errors import CallFailed, InputError
+from rag.models.threads import in_threads
 from rag.records.schema import Chunk
 from rag.systems.outside import Reply
 from rag.systems.python import PythonSystem
@@ -57,3 +58,33 @@ def test_an_async_function_that_blocks_its_loop_fails_alone():
         PythonSystem(ask, 0.5).ask("block")
     assert PythonSystem(ask, 20).ask("next").answer == "next"
     released.set()
+
+
+@pytest.mark.parametrize("method", ["query", "aquery"])
+def test_a_query_engine_s_tokens_are_counted_for_each_question_asked_at_once(method):
+    from llama_index.core.llms import ChatMessage, CompletionResponse, MockLLM
+    from llama_index.core.llms.callbacks import llm_completion_callback
+    from llama_index.core.query_engine import CustomQueryEngine
+
+    class Counting(MockLLM):
+        @llm_completion_callback()
+        def complete(self, prompt, formatted=False, **options):
+            usage = {"prompt_tokens": prompt.count("?"), "completion_tokens": 2}
+            return CompletionResponse(text="Four.", raw={"usage": usage})
+
+    model, together = Counting(), threading.Barrier(3, timeout=30)
+
+    class Engine(CustomQueryEngine):
+        def custom_query(self, question):
+            model.complete(question)
+            together.wait()
+            return model.chat([ChatMessage(content=question)]).message.content
+
+        async def acustom_query(self, question):
+            await model.acomplete(question)
+            await asyncio.to_thread(together.wait)
+            return (await model.achat([ChatMessage(content=question)])).message.content
+
+    replies = in_threads(PythonSystem(getattr(Engine(), method), 60).ask, ["?", "??", "???"], 3)
+    assert [(reply.usage.prompt_tokens, reply.usage.completion_tokens) for reply in replies] == [(2, 4), (4, 4), (6, 4)]
+    assert PythonSystem(lambda question: MockLLM().complete(question), 60).ask("?").usage is None

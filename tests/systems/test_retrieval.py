@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from rag.config import MINILM, Chunking, parse_settings
 from rag.corpus import Document, load_corpus
 from rag.models.encoders import embed
-from rag.records.questions import cite, load_questions
+from rag.records.passages import cite
+from rag.records.questions import load_questions
 from rag.scoring.citations import coverage
 from rag.systems import index
 from rag.systems.retrieval import Retriever

@@ -20,12 +20,12 @@ def test_every_view_copes_with_small_and_empty_runs(study):
     runs = STUDIES[study]()
     last, both = runs[-1], compare(runs[0], runs[-1])
     plots = [draw(runs) for draw in (*FIGURES, figures.error_patterns)]
-    plots += [figures.interference(last), both.plot(), figures.tuning_ladder(None)]
+    plots += [figures.interference(last), both.plot()]
     plots += [figures.corpus_timeline(last.record.provenance.documents, last.items)]
     for plot in plots:
         plot.draw_without_rendering()
     shown = [build(runs) for build in TABLES]
-    shown += [tables.interference(last), tables.ladder(None), both, last.summary(), last.summary("in_knowledge_base")]
+    shown += [tables.interference(last), both, last.summary(), last.summary("in_knowledge_base")]
     for table in shown:
         assert "nan" not in str(table.html()) + repr(table)
 

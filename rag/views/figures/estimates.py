@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from rag.analysis import frames, retrieval
+from rag.analysis import frames
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, titles
-from rag.records.tuning import Tuning
 from rag.views.theme import BLUE, GREY, INK, RED, Plot, canvas, nothing, run_colours, shortened
 from rag.views.wording import name, number
 
@@ -48,18 +47,6 @@ def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> 
     axes.set(title=f"{second} against {first}", xlabel=f"Change with its 95% interval; pairs in brackets\n{key}")
     if warning:
         figure.supxlabel(warning, color=RED, size="small", x=0.01, ha="left")
-    return figure
-
-
-def tuning_ladder(tuning: Tuning | None, metric: str = "source_hit") -> Plot:
-    """The metric on the tuning set as each choice is added, from the top down."""
-    if tuning is None or not tuning.steps:
-        return nothing("No tuning has been saved.")
-    frame = retrieval.ladder(tuning, metric)
-    frame["line"] = [f"{rung}. {step}" for rung, step in enumerate(frame.step, 1)]
-    figure, (axes,) = canvas(0.8 + 0.36 * len(frame))
-    _dots(axes, frame, dict.fromkeys(frame.line, BLUE))
-    axes.set_xlabel(f"{name(metric).capitalize()} {LEGEND}")
     return figure
 
 

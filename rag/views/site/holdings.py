@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from rag.errors import InputError
+from rag.records.drift import DriftRecord
 from rag.records.files import read_json, validated
 from rag.records.runs import NotARun
 from rag.records.sweep import SweepRecord
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from rag.run import Run
     from rag.study import Study
 
-KINDS: dict[str, type["BaseModel"]] = {"validation": Validation, "sweep": SweepRecord}
+KINDS: dict[str, type["BaseModel"]] = {"validation": Validation, "sweep": SweepRecord, "drift": DriftRecord}
 
 
 @dataclass

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rag.run import Run
     from rag.study import Study
 
-UNMEASURED = "How well this judge agrees with people has not been measured."
+UNMEASURED = "How well this judge agrees with people has not been measured in this study."
 MOST_OUTSIDE_RUNS = 4
 
 

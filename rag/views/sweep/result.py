@@ -1,4 +1,4 @@
-"""The object that `rag.sweep` returns."""
+"""The object that `rag.sweep` and `Study.tune` return."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from rag.experiments.workspace import Workspace
+from rag.records.files import read_json, validated
 from rag.records.spreadsheets import csv_text
 from rag.records.sweep import SweepRecord
 from rag.views.html import styled
@@ -73,11 +74,16 @@ class Sweep:
 
 
 def saved_sweep(study: "Study", stem: str = "sweep") -> Sweep | None:
-    """The published sweep, or else the newest. The ladder from phase 2 to phase 3 has the stem "tuning"."""
+    """The published sweep, or else the newest."""
     record = study.workspace.saved(SweepRecord, stem)
-    return Sweep(restored(record, study.workspace)) if record else None
+    return Sweep(_restored(record, study.workspace)) if record else None
 
 
-def restored(record: SweepRecord, workspace: Workspace) -> SweepRecord:
+def open_sweep(workspace: Workspace, name: Path | str) -> Sweep:
+    path = workspace.root / name
+    return Sweep(_restored(validated(SweepRecord, read_json(path), path.name), workspace), path)
+
+
+def _restored(record: SweepRecord, workspace: Workspace) -> SweepRecord:
     elider = workspace.elider if record.elided else None
     return record.rewritten(elider.restore, elided=False) if elider else record

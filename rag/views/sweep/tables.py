@@ -12,9 +12,9 @@ from rag.views.table import Cell, Table
 from rag.views.wording import interval, name, number, with_interval
 
 VERDICTS = {
-    "better": "Confirmed: on the held-out questions the winner is better than the starting settings.",
-    "worse": "Not confirmed: on the held-out questions the winner is worse than the starting settings.",
-    "inconclusive": "Not confirmed: the held-out questions do not tell the winner from the starting settings.",
+    "better": "Confirmed: on the held-out questions the winner is better than the {}.",
+    "worse": "Not confirmed: on the held-out questions the winner is worse than the {}.",
+    "inconclusive": "Not confirmed: the held-out questions do not tell the winner from the {}.",
 }
 
 
@@ -77,19 +77,22 @@ def confirmation(record: SweepRecord) -> Table:
     verdict, gain = outcome
     values = []
     for metric in record.metrics:
-        start, winner = (by_cluster(trial, metric, record.held_out) for trial in (both.start, both.winner))
-        means = [estimate(trial, metric, record.held_out).mean for trial in (both.start, both.winner)]
-        values.append((metric, *means, *(gain if metric == record.metric else difference(start, winner))))
-    frame = pd.DataFrame(values, columns=["metric", "start", "winner", "difference", "low", "high", "n", "p"])
+        rival, winner = (by_cluster(trial, metric, record.held_out) for trial in (both.rival, both.winner))
+        means = [estimate(trial, metric, record.held_out).mean for trial in (both.rival, both.winner)]
+        values.append((metric, *means, *(gain if metric == record.metric else difference(rival, winner))))
+    frame = pd.DataFrame(values, columns=["metric", "rival", "winner", "difference", "low", "high", "n", "p"])
     lines = [
-        (name(r.metric), number(r.start), number(r.winner), with_interval(r.difference, r.low, r.high, True), r.n)
+        (name(r.metric), number(r.rival), number(r.winner), with_interval(r.difference, r.low, r.high, True), r.n)
         for r in frame.itertuples()
     ]
-    errors = len(both.start.errors) + len(both.winner.errors)
+    errors = len(both.rival.errors) + len(both.winner.errors)
     notes = [f"The winner is {record.winner}.", f"Only {name(record.metric)} decides.", record.split]
-    header = ["metric", "starting settings", "winner", "difference (95% interval)", "pairs"]
+    if both.runner_up:
+        notes.insert(1, f"Those are the starting settings, so it is set against the runner-up, {both.runner_up}.")
+    against = "runner-up" if both.runner_up else "starting settings"
+    header = ["metric", against, "winner", "difference (95% interval)", "pairs"]
     warnings = [f"{errors} held-out rows ended in an error, so there can be no verdict."] if errors else []
-    return Table(frame, header, lines, VERDICTS[verdict], notes, warnings=warnings)
+    return Table(frame, header, lines, VERDICTS[verdict].format(against), notes, warnings=warnings)
 
 
 def examples(record: SweepRecord, questions: int, cells: int) -> Table:

@@ -1,0 +1,32 @@
+"""`rag export`: a run for a spreadsheet, ragas or RAGChecker."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rag.cli.options import Config, CorpusFolder, Overrides, open_study
+from rag.errors import InputError
+from rag.records.exports import exported
+
+
+def export(
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run record.")],
+    output: Annotated[Path | None, typer.Option(help="Default: standard output.")] = None,
+    format: Annotated[
+        str | None, typer.Option(help="csv, xlsx, ragas (.jsonl) or ragchecker (.json). Default: by the suffix.")
+    ] = None,
+    corpus: CorpusFolder = None,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write a run as CSV or xlsx, or as the input of ragas or RAGChecker."""
+    run = open_study(config, overrides, corpus=corpus).open(path.resolve())
+    if output:
+        print(run.export(output, format))
+    elif format == "xlsx":
+        raise InputError("A workbook needs a file: add --output NAME.xlsx.")
+    else:
+        data = exported(run.record, run.path, format or "csv", run.elider.corpus if run.elider else None)
+        sys.stdout.write(data.decode("utf-8-sig"))

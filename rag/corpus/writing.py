@@ -1,0 +1,60 @@
+"""Write a file whole or not at all."""
+
+import itertools
+import os
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from rag.errors import InputError
+
+
+def write_whole(data: bytes, path: Path, replace: bool = True) -> Path:
+    """Unless `replace`, a taken name gets the first free suffix: `_2`, `_3`. Returns the path used."""
+    check_target(path)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with scratch.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            return scratch.replace(path) if replace else _placed(scratch, path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: can't be written: {error.strerror}.") from None
+
+
+def check_target(path: Path, read: Iterable[Path] = ()) -> None:
+    """Refuses one of the files that are `read`, and anything but a plain file: a rename would destroy a device."""
+    if any(path.resolve() == other.resolve() for other in read):
+        raise InputError(f"{path.name}: the run reads this file. Save it under another name.")
+    with suppress(OSError):  # the writing will name it
+        if path.exists() and not path.is_file():
+            what = "a folder" if path.is_dir() else "not a plain file"
+            raise InputError(f"{path}: can't be written: this is {what}. Name a file.")
+
+
+def _placed(scratch: Path, path: Path) -> Path:
+    candidate = path
+    for number in itertools.count(2):
+        try:
+            _claim(scratch, candidate)
+            break
+        except FileExistsError:
+            candidate = path.with_stem(f"{path.stem}_{number}")
+    return candidate
+
+
+def _claim(scratch: Path, path: Path) -> None:
+    """A link takes the name and fills it in one step, so no reader meets an empty file."""
+    try:
+        path.hardlink_to(scratch)
+    except FileExistsError:
+        raise
+    except OSError:  # not every file system has links
+        path.touch(exist_ok=False)
+        scratch.replace(path)

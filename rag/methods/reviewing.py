@@ -1,0 +1,16 @@
+"""Review the questions that a method has drafted."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rag.study import Study
+from rag.views.drafts import DraftReview
+
+if TYPE_CHECKING:
+    import ipywidgets
+
+
+def review_questions(study: Study, path: Path | str) -> "ipywidgets.Widget":
+    """A widget in which a person accepts, edits or rejects each draft in the file. Each decision is saved at once."""
+    elider = study.workspace.elider
+    return DraftReview(study.root / path, elider.corpus if elider else None).box

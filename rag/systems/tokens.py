@@ -1,0 +1,58 @@
+"""The tokens that llama-index's models report while one question is answered."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from rag.records.schema import Usage
+
+_heard: ContextVar[list[Any] | None] = ContextVar("heard", default=None)
+_starting = threading.Lock()
+
+
+@contextmanager
+def listening() -> Iterator[list[Any]]:
+    """Collects the model replies of this thread and its tasks, so that questions asked together are kept apart."""
+    if "llama_index.core" in sys.modules:  # a system that doesn't use it should not wait for its import
+        with _starting:
+            _listen()
+    replies: list[Any] = []
+    token = _heard.set(replies)
+    try:
+        yield replies
+    finally:
+        _heard.reset(token)
+
+
+def counted(replies: list[Any]) -> Usage | None:
+    """None if no model said what it used."""
+    if not replies:
+        return None
+    from llama_index.core.callbacks.token_counting import get_tokens_from_response
+
+    total = Usage()
+    # A chat that is made of a completion is heard twice, with one raw reply.
+    for reply in {id(reply.raw): reply for reply in replies}.values():
+        with suppress(TypeError, ValueError, AttributeError):  # a raw reply can be anything
+            read, written = get_tokens_from_response(reply)
+            total += Usage(prompt_tokens=read or 0, completion_tokens=written or 0)
+    return None if total == Usage() else total
+
+
+@cache
+def _listen() -> None:
+    from llama_index.core.instrumentation import get_dispatcher
+    from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+    from llama_index.core.instrumentation.events.llm import LLMChatEndEvent, LLMCompletionEndEvent
+
+    class Listener(BaseEventHandler):
+        def handle(self, event: Any, **options: Any) -> None:
+            replies = _heard.get()
+            if replies is not None and isinstance(event, LLMChatEndEvent | LLMCompletionEndEvent) and event.response:
+                replies.append(event.response)
+
+    get_dispatcher().add_event_handler(Listener())
