@@ -57,10 +57,20 @@ website:
           - docs/commands.md
           - docs/settings.md
           - docs/corpus.md
+          - docs/files.md
+          - docs/python.md
+          - docs/http.md
+          - docs/langflow.md
+          - docs/endpoints.md
+          - docs/runs.md
           - docs/records.md
           - docs/metrics.md
           - docs/judges.md
           - docs/review.md
+          - docs/compare.md
+          - docs/gates.md
+          - docs/sweep.md
+          - docs/drift.md
           - docs/site.md
           - docs/speed.md
           - docs/architecture.md

@@ -14,7 +14,6 @@ from typing import Any
 import httpx
 
 PLAN = tomllib.loads(Path(__file__).with_name("flows.toml").read_text(encoding="utf-8"))
-VARIABLE = "RAG_MODEL_KEY"
 
 
 def component(name: str, plan: dict[str, Any], catalogue: dict[str, Any], place: int) -> dict[str, Any]:
@@ -22,7 +21,7 @@ def component(name: str, plan: dict[str, Any], catalogue: dict[str, Any], place:
     kind, node = copy.deepcopy(catalogue[values.pop("kind")])
     node["outputs"] = values.pop("outputs", node["outputs"])
     for field, value in values.items():
-        node["template"][field] |= {"value": value, "load_from_db": value == VARIABLE}
+        node["template"][field] |= {"value": value, "load_from_db": value in list(PLAN["variables"])}
     data = {"id": name, "type": kind, "node": node}
     return {"id": name, "type": "genericNode", "position": {"x": 400 * place, "y": 500 * (place % 2)}, "data": data}
 
@@ -44,9 +43,8 @@ def edge(source: dict[str, Any], output: str, target: dict[str, Any], field: str
             "type": taken["type"],
         },
     }
-    as_text = {
-        side: json.dumps(handle).replace('"', "œ") for side, handle in handles.items()
-    }  # Langflow's own spelling
+    # Langflow's own spelling of a handle.
+    as_text = {side: json.dumps(handle).replace('"', "œ") for side, handle in handles.items()}
     ends = {"id": f"{source['id']}-{target['id']}-{field}", "source": source["id"], "target": target["id"]}
     return ends | as_text | {"data": handles}
 
@@ -69,10 +67,9 @@ def install(base_url: str) -> None:
         # A bundle's component goes by a name such as ext:faiss:FaissVectorStoreComponent@official.
         entries = [entry for group in call("GET", "all").values() for entry in group.items() if "template" in entry[1]]
         catalogue = {kind.rpartition(":")[2].partition("@")[0]: (kind, node) for kind, node in entries}
-        if VARIABLE not in [variable["name"] for variable in call("GET", "variables/")]:
-            call(
-                "POST", "variables/", {"name": VARIABLE, "value": "unused", "type": "Credential", "default_fields": []}
-            )
+        for name in PLAN["variables"].keys() - {variable["name"] for variable in call("GET", "variables/")}:
+            value = os.environ.get(name, PLAN["variables"][name])
+            call("POST", "variables/", {"name": name, "value": value, "type": "Credential", "default_fields": []})
         present = [flow["endpoint_name"] for flow in call("GET", "flows/?header_flows=true")]
         for store, plan in PLAN["stores"].items():
             for role, links in PLAN["flows"].items():

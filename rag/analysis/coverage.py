@@ -78,6 +78,6 @@ def varied(questions: np.ndarray, queries: np.ndarray, counts: np.ndarray, thres
         if not gains.any():
             break
         chosen.append(pick := int(gains.argmax()))
-        owner[cosines[pick] > best] = pick
+        owner[(cosines[pick] > best) & (cosines[pick] >= min(threshold, NEAR_COPY))] = pick
         best = np.maximum(best, cosines[pick])
     return {int(pool[pick]): int(counts[pool][owner == pick].sum()) for pick in chosen}

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.config import find_study_file
-from rag.errors import InputError
+from rag.methods.opening import nearest_study
 from rag.records.schema import Item, known_metrics
 from rag.run import Run
 from rag.study import Study
@@ -22,11 +21,7 @@ def open_study(config: Path | None, overrides: list[str] | None = None, **paths:
     """The study, or outside one the defaults in this folder. `corpus` and `questions` name its data."""
     keys = {"corpus": "corpus.path", "questions": "questions.test"}
     changes = [*(overrides or []), *(f"{keys[name]}={path.resolve()}" for name, path in paths.items() if path)]
-    try:
-        config = config or find_study_file(Path.cwd())
-    except InputError:
-        return Study(Path.cwd(), overrides=changes)
-    return Study.load(config, changes)
+    return Study.load(config, changes) if config else nearest_study(changes)
 
 
 def read_line(prompt: str) -> str:

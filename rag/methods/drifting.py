@@ -1,5 +1,6 @@
 """Whether users still ask what the test set asks."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -40,15 +41,25 @@ def drift(
         raise InputError(f"n: give a whole number from 0 to {MOST_PICKS}.")
     source = study.root / log if isinstance(log, str | Path) else log
     name = source.name if isinstance(source, Path) else "queries"
-    queries, (settings, test_set) = read_log(source, name), study.asked(phase)
+    queries, ask = read_log(source, name), n > 0 and _can_answer(study, phase)
+    settings, test_set = study.asked(phase) if ask else (study.settings(), study.test_set)
     for target in filter(None, (output, drafts)):
         check_target(study.root / target, read=[source, test_set.path] if isinstance(source, Path) else [test_set.path])
     for_drafts = json_target(study.root / drafts) if drafts else dated(study.root / "drafts", "drift")
     record = measure(workspace, test_set, queries, name, n, seed)
     record.label = label
-    if record.items:
+    if record.items and ask:
         answer_picks(record, workspace, settings, phase, retrieval_only)
     path = workspace.save(record, "drift", study.root / output if output else None)
-    corpus = workspace.corpus_at_hand(test_set) if record.provenance.system or not record.items else workspace.corpus
-    questions = [as_draft(item, corpus) for item in record.items]
+    questions = [as_draft(item, workspace.corpus_at_hand(test_set)) for item in record.items]
     return Drift(record, path, save_questions(questions, for_drafts, replace=bool(drafts)) if questions else None)
+
+
+def _can_answer(study: Study, phase: int) -> bool:
+    try:
+        return study.settings(phase).system.kind != "pipeline" or bool(study.corpus)
+    except InputError as error:
+        if study.settings(phase).corpus.path:
+            raise
+        logging.getLogger("rag").warning("%s\nSo the drafts have no passages and no references.", error)
+        return False

@@ -1,5 +1,6 @@
 """A method takes a run or its path, inside a study or outside any."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from rag.config import find_study_file
@@ -8,13 +9,13 @@ from rag.run import Run
 from rag.study import Study
 
 
-def nearest_study() -> Study:
+def nearest_study(overrides: Iterable[str] = ()) -> Study:
     """The study in or above this folder, or else the defaults."""
     try:
         path = find_study_file(Path.cwd())
     except InputError:
-        return Study(Path.cwd())
-    return Study.load(path)
+        return Study(Path.cwd(), overrides=overrides)
+    return Study.load(path, overrides)
 
 
 def as_run(run: Run | Path | str, study: Study | None = None) -> Run:

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rag.config import find_study_file
-from rag.errors import InputError
 from rag.experiments.rescoring import score_file
+from rag.methods.opening import nearest_study
 from rag.records.schema import METRICS, known_metrics
 from rag.run import Run
 from rag.study import Study
@@ -22,12 +21,3 @@ def score(
     source = Path(source).resolve() if isinstance(source, str | os.PathLike) else source
     record = score_file(workspace, source, known_metrics(metrics))
     return Run(record, workspace.save(record, "scored", Path(output).resolve() if output else None), workspace.elider)
-
-
-def nearest_study() -> Study:
-    """Outside any study, the default settings in the working folder."""
-    try:
-        path = find_study_file(Path.cwd())
-    except InputError:
-        return Study(Path.cwd())
-    return Study.load(path)

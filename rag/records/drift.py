@@ -26,7 +26,7 @@ class Pick(Part):
 
     id: str
     asked: int = Field(description="How often the log has this wording.")
-    stands_for: int = Field(description="The logged queries that are nearer to it than to any other question.")
+    stands_for: int = Field(description="The logged queries that are like it, and nearer to it than to any other.")
     nearest: str = Field(description="The test question that is most like it.")
     similarity: float
 

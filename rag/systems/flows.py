@@ -31,6 +31,7 @@ COLLECTION = ("collection_name", "index_name")
 @dataclass(frozen=True)
 class Component:
     id: str
+    type: str
     title: str
     fields: dict[str, dict[str, Any]]
     gives: set[str]
@@ -38,6 +39,7 @@ class Component:
     @property
     def kind(self) -> str:
         kinds = {
+            "output": self.type in ("ChatOutput", "TextOutput"),
             "vector store": "number_of_results" in self.fields and bool(self.field(COLLECTION)),
             "embedder": "Embeddings" in self.gives,
             "language model": "LanguageModel" in self.gives,
@@ -97,7 +99,7 @@ def _component(node: dict[str, Any]) -> Component:
     about = node["data"]["node"]
     fields = {name: field for name, field in about["template"].items() if isinstance(field, dict)}
     gives = {kind for output in about.get("outputs", []) for kind in output.get("types", [])}
-    return Component(node["id"], about.get("display_name", ""), fields, gives)
+    return Component(node["id"], node["data"]["type"], about.get("display_name", ""), fields, gives)
 
 
 def check_places(settings: Langflow, flows: list[Flow]) -> None:

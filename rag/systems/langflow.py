@@ -5,6 +5,7 @@ import logging
 import re
 import uuid
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
@@ -17,15 +18,14 @@ from rag.corpus.manifest import checksum
 from rag.errors import CallFailed, InputError
 from rag.models.keys import read_key
 from rag.models.transport import Credentials, Passing, Result, Service, Unreadable
-from rag.records.chunks import as_chunks
 from rag.records.files import read_json, write_json
-from rag.records.schema import Chunk
-from rag.systems.flows import COLLECTION, Flow, Tweaks, check_places
+from rag.systems.flow_replies import answer_of, chunks_of, outputs_of
+from rag.systems.flows import COLLECTION, PLACES, Flow, Tweaks, check_places
 from rag.systems.outside import Reply
-from rag.systems.replies import as_reply
 from rag.systems.templates import environment, filled
 
 log = logging.getLogger("rag")
+CHUNKS = "Chunks"
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -47,27 +47,51 @@ class LangflowSystem:
 
     def prepare(self) -> None:
         own = self.settings
+        self.flow, self.tweaks = Flow(own.named(own.flow), own.named(own.flow), "", []), own.tweaks
+        self.answer_from, self.chunks_from = own.answer_from, [own.chunks_from] if own.chunks_from else []
         try:
-            self.flow = self._flow(own.named(own.flow))
-            ingest = self._flow(own.named(own.ingest_flow)) if own.ingest_flow else None
-            check_places(own, [self.flow, *filter(None, [ingest])])
-            self.tweaks = self.flow.tweaks(own)
-            if ingest:
-                self.tweaks = _into(self._collection(ingest), self.flow, self.tweaks)
-        except CallFailed as failure:
-            raise InputError(f"No question was asked, since Langflow could not be made ready: {failure}") from None
-        self.service = self._service(f"run/{self.flow.id}")
-        sources = self.flow.named(own.chunks_from) if own.chunks_from else self.flow.of_kind("vector store")
-        self.chunks_from = [component.id for component in sources]
-        self.answer_from = [component.id for component in self.flow.named(own.answer_from) if own.answer_from]
+            self._inspect()
+        except (CallFailed, InputError) as error:
+            # A gateway may let a flow be run and not be read. Plain tweaks need no reading.
+            placed = own.ingest_flow or any(getattr(own, name) not in (None, "") for name in PLACES)
+            if placed or not re.search(r"HTTP (403|404|405|501)", str(error)):
+                raise InputError(f"Langflow is not ready, so no question was asked. {error}") from None
+            log.warning("The flow can't be read, so its tweaks are sent unchecked.")
+        self.service = self._service(f"run/{quote(self.flow.id, safe='')}")
+
+    def _inspect(self) -> None:
+        own = self.settings
+        self.flow = self._flow(self.flow.name)
+        ingest = self._flow(own.named(own.ingest_flow)) if own.ingest_flow else None
+        check_places(own, [self.flow, *filter(None, [ingest])])
+        self.chunks_from = [component.id for component in self.flow.named(own.chunks_from or CHUNKS)]
+        outputs = self.flow.named(own.answer_from) if own.answer_from else self.flow.of_kind("output")
+        answering = [component.id for component in outputs if component.id not in self.chunks_from]
+        if len(answering) != 1:
+            found = f"the outputs {', '.join(answering)}" if answering else "no Chat Output"
+            raise InputError(f"{self.flow.name} has {found}. Name the one that answers in langflow.answer_from.")
+        if not self.chunks_from:
+            log.info("%s has no output named %s, so its chunks are unreported.", self.flow.name, CHUNKS)
+        [self.answer_from], self.tweaks = answering, self.flow.tweaks(own)
+        if ingest:
+            self.tweaks = _into(self._collection(ingest), self.flow, self.tweaks)
 
     def ask(self, question: str, retrieval_only: bool = False) -> Reply:
-        # Only "debug" returns what components other than the outputs gave, and so the chunks of any flow.
-        body = self._run(self.tweaks) | {"input_value": question, "output_type": "debug" if self.chunks_from else "any"}
-        return self.service.call("POST", self.credentials, self._reply, json=body)
+        # Langflow returns its outputs together, and any other component only in a run of its own.
+        wanted = [*([] if retrieval_only else [self.answer_from]), *self.chunks_from]
+        inner = {component.id for component in self.flow.components if component.kind != "output"}
+        reply = Reply(chunks=[] if self.chunks_from else None)
+        for alone in dict.fromkeys(id if id in inner else "" for id in wanted):
+            ids = [alone] if alone else [id for id in wanted if id not in inner]
+            body = self._run(self.tweaks) | {"input_value": question, "output_component": alone}
+            part = self.service.call("POST", self.credentials, partial(self._reply, ids), json=body)
+            reply.answer, reply.usage = reply.answer or part.answer, reply.usage or part.usage
+            reply.chunks = None if reply.chunks is None else [*reply.chunks, *(part.chunks or [])]
+        return reply
 
     def _run(self, tweaks: Tweaks) -> dict[str, Any]:
-        return {"input_type": "chat", "session_id": uuid.uuid4().hex, "tweaks": filled(tweaks, self.secrets)}
+        kinds = {"input_type": "chat", "output_type": "any"}
+        return kinds | {"session_id": uuid.uuid4().hex, "tweaks": filled(tweaks, self.secrets)}
 
     def _service(self, route: str) -> Service:
         own = self.settings
@@ -96,7 +120,8 @@ class LangflowSystem:
         for flow in (ingest, self.flow):
             if not flow.of_kind("vector store"):
                 raise InputError(f"{flow.name} has no vector store with a collection or an index to name.")
-        corpus, readers = self.documents() if ingest.of_kind("file reader") else None, ingest.of_kind("file reader")
+        readers = ingest.of_kind("file reader")
+        corpus = self.documents() if readers else None
         tweaks = ingest.tweaks(self.settings.model_copy(update={"top_k": None}))
         about = [self.settings.base_url, ingest.id, ingest.version, tweaks, corpus and corpus.hash]
         note = self.folder / f"{checksum(json.dumps(about, sort_keys=True))[:12]}.json"
@@ -110,8 +135,7 @@ class LangflowSystem:
                 tweaks |= {reader.id: tweaks.get(reader.id, {}) | {"path": list(files)} for reader in readers}
                 service = self._service(f"run/{ingest.id}")
                 service.timeout, service.attempts = self.settings.ingest_timeout, 1
-                body = self._run(_into(name, ingest, tweaks)) | {"output_type": "any"}
-                service.call("POST", self.credentials, _outputs, json=body)
+                service.call("POST", self.credentials, outputs_of, json=self._run(_into(name, ingest, tweaks)))
                 write_json({"collection": name, "files": files}, note)
         kept = read_json(note)
         self.names = {PureWindowsPath(path).name: document for path, document in kept["files"].items()}
@@ -132,50 +156,19 @@ class LangflowSystem:
             files[service.call("POST", self.credentials, path, files={"file": file})] = document.name
         return files
 
-    def _reply(self, data: Any) -> Reply:
-        outputs = _outputs(data)
-        sources = self.answer_from or [id for id, output in outputs.items() if _is_machine_message(output)]
-        if not sources:
-            raise Unreadable("the flow has no Chat Output. Name the component that answers in langflow.answer_from")
-        said = next((_said(outputs[id]) for id in sources if id in outputs), None)
-        if not said or not (text := said["text"].strip()):
-            raise Passing("the answer is empty")
-        properties = said.get("properties")
-        reply = as_reply({"answer": text, "usage": properties.get("usage") if isinstance(properties, dict) else None})
-        if found := [outputs[id] for id in self.chunks_from if id in outputs]:
-            reply.chunks = [chunk for output in found for chunk in self._chunks(output)]
-        return reply
-
-    def _chunks(self, output: dict[str, Any]) -> list[Chunk]:
-        try:
-            chunks = as_chunks(next((part.get("message") for part in (output.get("outputs") or {}).values()), [])) or []
-        except (ValueError, AttributeError) as error:
-            raise Unreadable(f"{output['component_id']}: {error}, or set langflow.chunks_from") from None
-        for chunk in chunks:
+    def _reply(self, ids: list[str], data: Any) -> Reply:
+        outputs = outputs_of(data)
+        if others := [output for id, output in outputs.items() if id not in self.chunks_from]:
+            outputs[""] = others[0]  # the answer of a flow that could not be read
+        if missing := [id for id in ids if id not in outputs]:
+            raise Passing(f"the flow ended with nothing from {missing[0] or 'its output'}")
+        reply = answer_of(outputs[self.answer_from]) if self.answer_from in ids else Reply()
+        reply.chunks = [chunk for id in ids if id != self.answer_from for chunk in chunks_of(outputs[id])]
+        for chunk in reply.chunks:
             chunk.document = self.names.get(PureWindowsPath(chunk.document).name, chunk.document)
-        return chunks
+        return reply
 
 
 def _into(collection: str, flow: Flow, tweaks: Tweaks) -> Tweaks:
     stores = flow.of_kind("vector store")
     return tweaks | {store.id: tweaks.get(store.id, {}) | {store.field(COLLECTION): collection} for store in stores}
-
-
-def _outputs(data: Any) -> dict[str, dict[str, Any]]:
-    """What each component gave, by its id."""
-    try:
-        return {output["component_id"]: output for run in data["outputs"] for output in run["outputs"] if output}
-    except (LookupError, TypeError):
-        raise Unreadable("the reply is not that of a Langflow run") from None
-
-
-def _said(output: dict[str, Any]) -> dict[str, Any] | None:
-    """A component's message: an output's result, or another's text."""
-    results, others = output.get("results") or {}, (output.get("outputs") or {}).values()
-    messages = [results.get("message"), results.get("text"), *({"text": part.get("message")} for part in others)]
-    return next((said for said in messages if isinstance(said, dict) and isinstance(said.get("text"), str)), None)
-
-
-def _is_machine_message(output: dict[str, Any]) -> bool:
-    message = (output.get("results") or {}).get("message")
-    return isinstance(message, dict) and message.get("sender") != "User"

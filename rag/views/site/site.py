@@ -89,9 +89,13 @@ class Site:
 
     def saved(self, stem: str) -> Path | None:
         """The published `STEM_*.json`, or else the newest that can be read."""
+        return max(reversed(self.all_saved(stem)), key=lambda path: path in self._listed, default=None)
+
+    def all_saved(self, stem: str) -> list[Path]:
+        """Each `STEM_*.json` that can be read, oldest first."""
         made = {run.path: run.record.created.isoformat() for run in self.runs} | self._held.other_kinds
         paths = [path for path in made if path.match(f"{stem}_*.json")]
-        return max(paths, key=lambda path: (path in self._listed, made[path], len(path.name), path), default=None)
+        return sorted(paths, key=lambda path: (made[path], len(path.name), path))
 
     @cached_property
     def test_set(self) -> QuestionSet | None:
