@@ -59,7 +59,8 @@ def test_the_picks_are_one_of_each_new_topic_and_not_the_farthest_junk():
         ("log.csv", 'time,message\n1,"Rates, again?"\n2,"rates, again?"\n3,Why?\n'),
         (
             "log.jsonl",
-            '{"query": "Rates, again?", "message": "ok"}\n{"event": "start"}\n{"query": "Why?"}\n{"query": "rates, again?"}',
+            '{"query": "Rates, again?", "message": "ok"}\n{"event": "start"}\n'
+            '{"query": "Why?"}\n{"query": "rates, again?"}',
         ),
     ],
 )

@@ -195,7 +195,7 @@ def test_an_outside_system_resumes_where_it_failed(study):
     Path("calls").unlink()
     with pytest.raises(SystemExit, match="0"):
         main(command)
-    assert Path("calls").read_text(encoding="utf-8").split() == ["2"] * 3
+    assert Path("calls").read_text(encoding="utf-8").split() == ["2"] * 6  # its tuning and held-out questions
 
 
 def test_a_cached_call_keeps_its_real_seconds(cache, monkeypatch):

@@ -60,6 +60,8 @@ def as_list(value: Any, numbers: bool = False) -> Any:
     if isinstance(value, list) and len(value) == 1 and isinstance(inner := plain(value[0]), str):
         with contextlib.suppress(ValueError):  # a printed list that was read as text, and put in a list again
             return found if isinstance(found := as_list(inner), list) else value
+    if isinstance(value, str) and value == "()":
+        return []
     if not isinstance(value, str) or not ((text := tidy(value)).startswith("[") or WRAPPED.match(text)):
         return value
     try:
@@ -69,7 +71,7 @@ def as_list(value: Any, numbers: bool = False) -> Any:
             cut = f"Excel cuts a cell at {CELL_LIMIT:,} characters" if len(value) == CELL_LIMIT else "check its quotes"
             raise ValueError(f"begins as a list but is cut short or broken: {cut}") from None
         return value
-    return found if numbers or not any(isinstance(entry, int | float) for entry in found) else value
+    return as_list(found) if numbers or not any(isinstance(entry, int | float) for entry in found) else value
 
 
 def split_at_pipes(text: str) -> list[str]:

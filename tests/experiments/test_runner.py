@@ -113,9 +113,9 @@ def test_each_fault_is_its_question_s_error_and_only_those_are_asked_again(here,
     assert "hunter2" not in first.path.read_text(encoding="utf-8")
     second = study.evaluate(system=system, metrics=FREE)
     assert not any(item.error for item in second.items) and second.record.provenance.resumed
-    assert list(calls.values()) == [2, 2, 2, 2, 2, 1]
+    assert [calls[question] for question in QUESTIONS] == [2, 2, 2, 2, 2, 1]
     assert study.evaluate(system=system, metrics=FREE).record.provenance.resumed is None
-    assert list(calls.values()) == [3, 3, 3, 3, 3, 2]
+    assert [calls[question] for question in QUESTIONS] == [3, 3, 3, 3, 3, 2]
 
 
 def test_another_object_or_fresh_does_not_resume(here):

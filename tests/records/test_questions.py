@@ -49,7 +49,7 @@ def test_a_passage_in_the_wrong_document_is_traced(tmp_path):
     ("rows", "message"),
     [
         ({}, "no rows"),
-        ([{"id": "a", "question": " "}], "row 1: question"),
+        ([{"id": "a", "question": " ", "reference": "So."}], "row 1: question"),
         ([{"id": "a", "question": "?"}, {"id": "b", "type": "factual"}], "row 2: question is missing"),
         ([{"id": "a", "question": "?"}] * 2, "a: 2 rows have this id"),
         ([{"id": "a", "question": "?", "source_document": ["x", "y"], "source_passage": "z"}], "as many entries"),
