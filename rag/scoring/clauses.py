@@ -15,8 +15,10 @@ VERB = rf"(?:{_FINITE}|may|do|won|wrote|made|said|kept|left|held|spent|cut|\w{{3
 _SUBJECT = (
     r"(?:it|they|he|she|we|this|there|(?:the|its|their|his|her|in) [\w€$%'’ .-]{2,40}?|[\w€$'’-]+(?: [\w&'’-]+){0,2}?)"
 )
+# After a verb of saying, "that" is often left out.
 _SUBORDINATOR = (
-    r"\b(?:that|which|who|whose|when|where|if|because|as|since|although|after|before|how|why|what|whether)\b"
+    r"\b(?:that|which|who|whose|when|where|if|because|as|since|although|after|before|how|why|what|whether|"
+    r"said|says|thought|thinks|believe[sd]|warn(?:ed|s)|argue[sd])\b"
 )
 _NOUN = rf"(?!{_SUBORDINATOR}|to\b)[\w&'’-]+ "
 _JOINT = re.compile(
