@@ -58,7 +58,7 @@ def _settings(record: Record) -> dict[str, Any]:
 
 
 def _differ(a: object, b: object) -> bool:
-    empty = (None, "", False, {}, [])
+    empty: tuple[object, ...] = (None, "", False, {}, [])
     return a != b and not (a in empty and b in empty)
 
 

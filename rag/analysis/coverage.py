@@ -72,7 +72,8 @@ def varied(questions: np.ndarray, queries: np.ndarray, counts: np.ndarray, thres
     nearest = (queries @ questions.T).max(axis=1)
     pool = np.argsort(nearest, kind="stable")[: max(int((nearest < threshold).sum()), n)]
     cosines, best, owner = queries[pool] @ queries[pool].T, nearest[pool], np.full(len(pool), -1)
-    weights, chosen = np.sqrt(counts[pool]), []  # the root, so that a bot which repeats itself does not take over
+    weights = np.sqrt(counts[pool])  # the root, so that a bot which repeats itself does not take over
+    chosen: list[int] = []
     while len(chosen) < n:
         gains = np.maximum(cosines - best, 0) @ weights * (best < NEAR_COPY)
         if not gains.any():

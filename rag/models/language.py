@@ -40,7 +40,8 @@ class LocalModel:
     def complete(self, prompts: list[Messages], progress: str = "", repeat: int = 0) -> list[Completion]:
         if not prompts:
             return []
-        setup = hub.identity(self.settings.model, self.settings.precision) | {"max_tokens": self.settings.max_tokens}
+        setup: dict[str, Any] = {"max_tokens": self.settings.max_tokens}
+        setup |= hub.identity(self.settings.model, self.settings.precision)
         if self.settings.temperature:
             setup |= {"temperature": self.settings.temperature, "repeat": repeat}
         replies = self.cache.map(setup, prompts, partial(self._generate, repeat), self.settings.batch_size, progress)

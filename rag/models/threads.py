@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-In, Out = TypeVar("In"), TypeVar("Out")
+In = TypeVar("In")
+Out = TypeVar("Out")
 POLL_SECONDS = 0.2  # on Windows, Ctrl-C does not end a wait that has no time limit
 
 

@@ -67,7 +67,7 @@ def _ragas(item: Item, corpus: Corpus | None) -> dict[str, Any]:
         "user_input": item.question,
         "response": item.answer,
         "reference": item.expected_answer,
-        "retrieved_contexts": item.chunks and [chunk.headed for chunk in item.chunks],
+        "retrieved_contexts": None if item.chunks is None else [chunk.headed for chunk in item.chunks],
         "reference_contexts": _in_full(item, corpus) or None,
     }
     return {key: value for key, value in row.items() if value is not None} | _ours(item)

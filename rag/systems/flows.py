@@ -53,7 +53,7 @@ class Component:
 
     def tweak(self, field: str, value: Any) -> dict[str, Any]:
         """A model picker holds the name together with its provider, which stays."""
-        held = self.fields[field].get("value")
+        held: Any = self.fields[field].get("value")
         picked = isinstance(value, str) and isinstance(held, list) and held and isinstance(held[0], dict)
         return {field: [held[0] | {"name": value}] if picked else value}
 

@@ -62,5 +62,5 @@ class VectorIndex:
 
     def _missing(self, stored: set[str]) -> list[TextNode]:
         nodes = [node for node in self.nodes if node.node_id not in stored]
-        vectors = self.embedder.embed([node.text for node in nodes], progress="Indexing") if nodes else []
+        vectors: Any = self.embedder.embed([node.text for node in nodes], progress="Indexing") if nodes else []
         return [node.model_copy(update={"embedding": v.tolist()}) for node, v in zip(nodes, vectors, strict=True)]
