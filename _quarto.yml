@@ -35,6 +35,7 @@ website:
           - report/sweep.qmd
           - report/repeats.qmd
           - report/drift.qmd
+          - report/robustness.qmd
       - section: Notebooks
         contents:
           - replays/corpus.ipynb
@@ -49,6 +50,7 @@ website:
           - replays/sweep.ipynb
           - replays/repeats.ipynb
           - replays/drift.ipynb
+          - replays/robustness.ipynb
       - report/reproduce.qmd
       - report/references.qmd
       - section: Manual
@@ -71,6 +73,7 @@ website:
           - docs/gates.md
           - docs/sweep.md
           - docs/drift.md
+          - docs/robustness.md
           - docs/site.md
           - docs/speed.md
           - docs/architecture.md

@@ -18,6 +18,7 @@ _HOMES = {
     "history": "rag.methods.history",
     "sweep": "rag.methods.sweeping",
     "drift": "rag.methods.drifting",
+    "robustness": "rag.methods.perturbing",
     "review_questions": "rag.methods.reviewing",
 }
 __all__ = list(_HOMES)

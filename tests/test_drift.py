@@ -69,6 +69,11 @@ def test_a_log_reads_the_same_in_each_form(tmp_path, name, text):
     assert read_log(tmp_path / name, name) == {"Rates, again?": 2, "Why?": 1}
 
 
+def test_a_csv_of_one_column_needs_no_header(tmp_path):
+    (tmp_path / "log.csv").write_text('"Are rates up, again?"\nWhy?\n', encoding="utf-8")
+    assert list(read_log(tmp_path / "log.csv", "log.csv")) == ["Are rates up, again?", "Why?"]
+
+
 def test_a_log_that_is_too_short_or_has_no_queries_is_named(study):
     with pytest.raises(rag.InputError, match="queries: it takes 5 different questions"):
         rag.drift(study, ["Why?"] * 9)

@@ -27,15 +27,19 @@ def estimate(trial: Trial, metric: str, clusters: dict[str, str]) -> Estimate:
 
 
 def standings(record: SweepRecord) -> list[Standing]:
-    """Best first. Of cells that score the same, the cheaper leads, then the one with less context."""
+    """Best first. Of cells that score the same, the cheaper leads, then the better on the other metrics."""
     ran = [(cell, cell.trial) for cell in record.cells if cell.trial]
     scores = [_filled(trial, [other for _, other in ran], record.metric, record.tuning) for _, trial in ran]
-    sign = 1 if record.metric in LOWER_IS_BETTER else -1
+
+    def loss(trial: Trial, metric: str) -> float:
+        total = sum(_filled(trial, [other for _, other in ran], metric, record.tuning).values())
+        return round(total if metric in LOWER_IS_BETTER else -total, 6)
 
     def merit(place: int) -> tuple[float, ...]:
         trial = ran[place][1]
         unscored = not by_cluster(trial, record.metric, record.tuning)
-        return unscored, sign * round(sum(scores[place].values()), 6), trial.cost or 0, trial.words or 0
+        others = (loss(trial, metric) for metric in record.metrics if metric != record.metric)
+        return unscored, loss(trial, record.metric), trial.cost or 0, *others, trial.words or 0
 
     order = sorted(range(len(ran)), key=merit)
     gaps = [difference(scores[order[0]], scores[place]) for place in order]

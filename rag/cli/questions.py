@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Overrides, open_study, read_line
+from rag.cli.options import Config, CorpusFolder, Kinds, Overrides, open_study, read_line
+from rag.corpus.writing import check_target
 from rag.errors import InputError
 from rag.records import drafts
 from rag.records.passages import places
@@ -73,3 +74,21 @@ def merge(
     if not output:
         load_questions(test_set).version(freeze=True)
     print(f"{output or test_set}: {drafts.merge(test_set, file, output)} questions added.")
+
+
+@app.command()
+def perturb(
+    file: Path,
+    output: Annotated[Path, typer.Option(help="The copies, as a JSON test set.")],
+    kinds: Kinds = None,
+    seed: int = 0,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Write copies of each question as real users type them. Each points to its original."""
+    from rag.experiments.perturbing import copies_of, known_kinds
+
+    study, test_set = open_study(config, overrides), load_questions(file)
+    check_target(drafts.json_target(output), read=[file])
+    copies = copies_of(test_set.questions, known_kinds(kinds), seed, study.settings().generator, study.workspace.cache)
+    print(drafts.save_questions(copies, output))

@@ -13,7 +13,7 @@ from rag.models.cache import CallCache
 from rag.records.files import Model, dated, read_json, validated
 from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import Kind, restored, save_record
-from rag.records.schema import Record
+from rag.records.schema import Dated
 
 log = logging.getLogger("rag")
 
@@ -122,7 +122,7 @@ class Workspace:
         path = self.root / name
         return restored(validated(model, read_json(path), path.name), self.elider)
 
-    def save(self, record: Record, stem: str, output: Path | None) -> Path:
+    def save(self, record: Dated, stem: str, output: Path | None) -> Path:
         """Under a dated name of its own unless `output` names the file. Only `results/` is published, so elided."""
         path = output or dated(self.results, stem)
         guarded = not record.provenance.redistribute and path.resolve().is_relative_to(self.results.resolve())

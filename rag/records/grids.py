@@ -57,6 +57,13 @@ def delimited(text: str, name: str, fit: Fit) -> Grid | None:
     return Grid(f"{name}, line", lines[0][1], lines[1:])
 
 
+def one_column(text: str, name: str, key: str) -> Grid | None:
+    """A CSV file with no header, if each row is one cell and the first is too long to be a heading."""
+    lines = list(_lines(text.replace("\x00", "")))
+    plain = all(len(cells) == 1 and not re.search("[\t;]", cells[0]) for _, cells in lines)
+    return Grid(f"{name}, line", [key], lines) if lines and plain and len(lines[0][1][0].split()) > 2 else None
+
+
 def _lines(text: str, **style: Any) -> Iterator[Line]:
     reader, number = csv.reader(io.StringIO(text), **style), 1
     try:

@@ -7,9 +7,9 @@ from typing import TypeVar
 from rag.corpus import Elider
 from rag.errors import InputError
 from rag.records.files import read_json, validated, write_json
-from rag.records.schema import Record
+from rag.records.schema import Dated, Record
 
-Kind = TypeVar("Kind", bound=Record)
+Kind = TypeVar("Kind", bound=Dated)
 
 
 class NotARun(InputError):
@@ -36,7 +36,7 @@ def restored(record: Kind, elider: Elider | None) -> Kind:
     return record
 
 
-def save_record(record: Record, path: Path, elider: Elider | None = None, replace: bool = True) -> Path:
+def save_record(record: Dated, path: Path, elider: Elider | None = None, replace: bool = True) -> Path:
     """With an elider, no long stretch of its corpus reaches the file."""
     if elider and not record.elided:
         record = _rewritten(record, elider.elide).model_copy(update={"elided": True})

@@ -237,7 +237,9 @@ class Provenance(Part):
     hardware: str = ""
 
 
-class Record(Part):
+class Dated(Part):
+    """What a run shares with the other records that have `items`."""
+
     format: Literal[1] = 1
     phase: int | None = None
     created: AwareDatetime
@@ -245,6 +247,9 @@ class Record(Part):
     config: dict[str, Any] = {}
     provenance: Provenance = Provenance()
     elided: bool = Field(False, description="Long stretches of the corpus stand as markers in the items.")
+
+
+class Record(Dated):
     stopped: str = Field("", description="Why the run is partial. The rows that it did not reach are errors.")
     costs: Costs | None = None
     items: list[Item]

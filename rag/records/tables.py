@@ -63,6 +63,8 @@ def _from_file(path: Path, columns: Columns) -> Iterator[Entry]:
     headless = grid is None or (len(grid.header) == 1 and len(grid.lines) < len(lines) - 1)
     if columns.bare and lines and headless and suffix not in (".csv", ".tsv"):
         grid = grids.Grid(f"{path.name}, line", [columns.key], lines)
+    elif columns.bare and grid is None:
+        grid = grids.one_column(text, path.name, columns.key) if lines else None
     if grid is None:
         first = [cells[0][:200] for _, cells in lines[:1]]
         raise InputError(f"{path.name}: no header names the {columns.key} column. {columns.hint(first)}")

@@ -50,6 +50,20 @@ def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> 
     return figure
 
 
+def changes_by_kind(frame: pd.DataFrame, metric: str) -> Plot:
+    """A panel for each retriever, and in it the change that each kind of perturbed copy makes."""
+    if frame.empty:
+        return nothing("No pair has this score.")
+    groups, kinds = list(frame.assign(line=frame.kind).groupby("retriever", sort=False)), frame.kind.unique()
+    figure, panels = canvas(1.1 + 0.3 * len(kinds), columns=len(groups), sharey=True)
+    for axes, (retriever, group) in zip(panels, groups, strict=True):
+        _dots(axes, group, dict.fromkeys(kinds, BLUE), signed=True)
+        axes.axvline(0, color=INK, linewidth=0.8)
+        axes.set_title(retriever)
+    figure.supxlabel(f"Change in {name(metric)} with its 95% interval; pairs in brackets", size="medium")
+    return figure
+
+
 def _panels(frame: pd.DataFrame, panel: str, runs: Sequence[NamedRecord], what: str) -> Plot:
     if not frame.n.sum():
         return nothing("No row has such a score.")

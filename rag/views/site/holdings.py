@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from rag.errors import InputError
 from rag.records.drift import DriftRecord
 from rag.records.files import read_json, validated
+from rag.records.robustness import RobustnessRecord
 from rag.records.runs import NotARun
 from rag.records.sweep import SweepRecord
 from rag.records.validation import Validation
@@ -20,7 +21,12 @@ if TYPE_CHECKING:
     from rag.run import Run
     from rag.study import Study
 
-KINDS: dict[str, type["BaseModel"]] = {"validation": Validation, "sweep": SweepRecord, "drift": DriftRecord}
+KINDS: dict[str, type["BaseModel"]] = {
+    "validation": Validation,
+    "sweep": SweepRecord,
+    "drift": DriftRecord,
+    "robustness": RobustnessRecord,
+}
 
 
 @dataclass
