@@ -35,6 +35,7 @@ website:
           - report/sweep.qmd
           - report/repeats.qmd
           - report/drift.qmd
+          - report/generation.qmd
           - report/robustness.qmd
       - section: Notebooks
         contents:
@@ -50,6 +51,7 @@ website:
           - replays/sweep.ipynb
           - replays/repeats.ipynb
           - replays/drift.ipynb
+          - replays/generate.ipynb
           - replays/robustness.ipynb
       - report/reproduce.qmd
       - report/references.qmd
@@ -73,6 +75,7 @@ website:
           - docs/gates.md
           - docs/sweep.md
           - docs/drift.md
+          - docs/generate.md
           - docs/robustness.md
           - docs/site.md
           - docs/speed.md

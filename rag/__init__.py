@@ -18,6 +18,7 @@ _HOMES = {
     "history": "rag.methods.history",
     "sweep": "rag.methods.sweeping",
     "drift": "rag.methods.drifting",
+    "generate": "rag.methods.generating",
     "robustness": "rag.methods.perturbing",
     "review_questions": "rag.methods.reviewing",
 }

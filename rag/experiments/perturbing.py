@@ -4,12 +4,10 @@ import logging
 import random
 import re
 from collections.abc import Iterable
-from pathlib import Path
-
-from jinja2 import Template
 
 from rag.config import MINILM, ModelSettings
 from rag.errors import InputError
+from rag.experiments.prompts import messages
 from rag.experiments.slips import RULES, keeps_meaning
 from rag.models.cache import CallCache
 from rag.models.encoders import embed
@@ -19,7 +17,6 @@ from rag.scoring import words
 
 KINDS = (*RULES, "paraphrase")
 MADE_BY = "perturb: "
-PARAPHRASE = Template((Path(__file__).parent / "prompts" / "paraphrase.j2").read_text(encoding="utf-8"))
 SAME_MEANING = 0.8
 log = logging.getLogger("rag")
 
@@ -57,8 +54,7 @@ def copies_of(
 
 def _paraphrases(questions: list[str], writer: ModelSettings, cache: CallCache) -> list[str]:
     """Empty for a reply that is no question, has lost a name, or has strayed."""
-    system = {"role": "system", "content": "You reword questions."}
-    prompts = [[system, {"role": "user", "content": PARAPHRASE.render(question=question)}] for question in questions]
+    prompts = [messages("paraphrase", question=question) for question in questions]
     replies = language_model(writer, cache).complete(prompts, "Rewording")
     if failed := [reply.error for reply in replies if reply.error]:
         raise InputError(f"{len(failed)} paraphrases failed: {failed[0]}. Run the same command to try those again.")

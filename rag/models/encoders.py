@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,18 +72,29 @@ def entailment(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str
     return cache.map(hub.identity(name, "int8") | {"task": "entailment"}, pairs, compute, BATCH, progress)
 
 
-def answerability(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[float]:
-    """How far a SQuAD 2 reader prefers the passage's best span to "no answer", for each question and passage."""
+class Extract(NamedTuple):
+    """`margin` is how far the reader prefers this span of the passage to "no answer"."""
 
-    def compute(batch: list[Pair]) -> list[float]:
+    margin: float
+    text: str
+
+
+def extracts(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[Extract]:
+    """A SQuAD 2 reader's best span for each question and passage."""
+
+    def compute(batch: list[Pair]) -> list[Extract]:
         tokenizer, model = hub.load(name, "AutoModelForQuestionAnswering", "int8")
         inputs = _inputs(tokenizer, *zip(*batch, strict=True))
         out = model(**inputs)
-        margins = []
+        found = []
         for n, (starts, ends) in enumerate(zip(out.start_logits, out.end_logits, strict=True)):
             passage = [position for position, side in enumerate(inputs.sequence_ids(n)) if side == 1] or [0]
-            best = (starts[passage].cummax(0).values + ends[passage]).max()
-            margins.append(float(best - starts[0] - ends[0]))
-        return margins
+            openings = starts[passage].cummax(0)
+            best, last = (openings.values + ends[passage]).max(0)
+            span = inputs["input_ids"][n][passage[openings.indices[last]] : passage[last] + 1]
+            text = tokenizer.decode(span, skip_special_tokens=True).strip()
+            found.append(Extract(float(best - starts[0] - ends[0]), text))
+        return found
 
-    return cache.map(hub.identity(name, "int8") | {"task": "answerability"}, pairs, compute, 8, progress)
+    setup = hub.identity(name, "int8") | {"task": "extract"}
+    return [Extract(*found) for found in cache.map(setup, pairs, compute, 8, progress)]

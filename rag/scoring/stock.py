@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 import math
-import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.metadata import version
@@ -16,10 +16,11 @@ from ragas.llms import llm_factory
 from ragas.metrics import collections
 from tqdm import tqdm
 
-from rag.config import JudgeSettings
+from rag.config import Endpoint, JudgeSettings
 from rag.errors import InputError
 from rag.models.cache import CallCache
 from rag.models.encoders import embed
+from rag.models.keys import read_key
 from rag.records.schema import Item, Usage
 from rag.scoring.claim_judge import JudgeFailed
 from rag.scoring.claims import without_sources
@@ -38,13 +39,33 @@ STOCK = {
 class LocalEmbedding(BaseRagasEmbedding):
     def __init__(self, model: str, calls: CallCache) -> None:
         super().__init__()
-        self.model, self.calls = model, calls
+        self.model, self.calls, self._turn = model, calls, threading.Lock()
 
     def embed_text(self, text: str, **kwargs: Any) -> list[float]:
-        return embed(self.model, [text], self.calls, query=True)[0].tolist()
+        with self._turn:  # neither importing transformers nor its tokenizers can be shared by threads
+            return embed(self.model, [text], self.calls, query=True)[0].tolist()
 
     async def aembed_text(self, text: str, **kwargs: Any) -> list[float]:
         return self.embed_text(text)
+
+
+def async_client(settings: Endpoint, **options: Any) -> openai.AsyncOpenAI:
+    key, retries = read_key(settings.api_key_env) or "none", settings.attempts - 1
+    return openai.AsyncOpenAI(
+        base_url=settings.base_url, api_key=key, timeout=settings.timeout, max_retries=retries, **options
+    )
+
+
+def explained(error: BaseException, settings: Endpoint) -> InputError | None:
+    """For a fault that no other call will escape. The error's own text is never passed on: it can quote the key."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, openai.AuthenticationError | openai.PermissionDeniedError):
+            return InputError(f"{settings.base_url} refused the key in {settings.api_key_env}.")
+        if type(cause) is openai.APIConnectionError:
+            return InputError(f"{settings.base_url}: nothing answers there. Is the server running?")
+        cause = cause.__cause__ or cause.__context__
+    return None
 
 
 def _accepted(function: Any, **arguments: Any) -> dict[str, Any]:
@@ -88,15 +109,8 @@ class StockRagasJudge:
 
     async def _ask(self, name: str, sample: dict[str, Any]) -> float:
         settings = self.settings
-        key = os.environ.get(settings.api_key_env, "").strip() or "none"
         counting = openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._count]})
-        async with openai.AsyncOpenAI(
-            base_url=settings.base_url,
-            api_key=key,
-            timeout=settings.timeout,
-            max_retries=settings.attempts - 1,
-            http_client=counting,
-        ) as client:
+        async with async_client(settings, http_client=counting) as client:
             llm = llm_factory(settings.model, client=client, max_tokens=settings.max_tokens)
             parts = _accepted(STOCK[name], llm=llm, embeddings=LocalEmbedding(settings.embedder, self.cache))
             try:
@@ -104,7 +118,7 @@ class StockRagasJudge:
             except InputError:
                 raise
             except Exception as error:  # ragas passes on whatever its client and its parser raise
-                raise self._explained(error) from None
+                raise explained(error, settings) or JudgeFailed(f"the judge failed: {type(error).__name__}") from None
         if math.isnan(value):
             raise JudgeFailed("the judge failed: ragas found no statement")
         return min(max(value, 0.0), 1.0)
@@ -113,14 +127,3 @@ class StockRagasJudge:
         with suppress(ValueError, LookupError, TypeError):  # not every reply reports its tokens
             usage = json.loads(await response.aread())["usage"]
             self.usage += Usage(prompt_tokens=usage["prompt_tokens"], completion_tokens=usage["completion_tokens"])
-
-    def _explained(self, error: BaseException) -> Exception:
-        """Only the kind of error is kept, since its text can quote the key."""
-        cause: BaseException | None = error
-        while cause:
-            if isinstance(cause, openai.AuthenticationError | openai.PermissionDeniedError):
-                return InputError(f"{self.settings.base_url} refused the key in {self.settings.api_key_env}.")
-            if type(cause) is openai.APIConnectionError:
-                return InputError(f"{self.settings.base_url}: nothing answers there. Is the server running?")
-            cause = cause.__cause__ or cause.__context__
-        return JudgeFailed(f"the judge failed: {type(error).__name__}")

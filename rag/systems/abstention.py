@@ -2,7 +2,7 @@
 
 from rag.config import Settings
 from rag.models.cache import CallCache
-from rag.models.encoders import answerability, relevance
+from rag.models.encoders import extracts, relevance
 from rag.records.schema import Chunk
 
 REFUSAL = "I don't know. The documents do not answer this question."
@@ -17,5 +17,5 @@ def answerable(question: str, subject: str, chunks: list[Chunk], settings: Setti
         needed -= max(relevance(settings.retrieval.reranker, [(question, chunk.headed) for chunk in chunks], cache))
     # One chunk at a time, since the first is usually enough.
     return any(
-        answerability(settings.abstention.reader, [(subject, chunk.text)], cache)[0] >= needed for chunk in chunks
+        extracts(settings.abstention.reader, [(subject, chunk.text)], cache)[0].margin >= needed for chunk in chunks
     )

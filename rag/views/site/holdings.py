@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from rag.errors import InputError
 from rag.records.drift import DriftRecord
 from rag.records.files import read_json, validated
+from rag.records.generation import GenerationRecord
 from rag.records.robustness import RobustnessRecord
 from rag.records.runs import NotARun
 from rag.records.sweep import SweepRecord
@@ -25,6 +26,7 @@ KINDS: dict[str, type["BaseModel"]] = {
     "validation": Validation,
     "sweep": SweepRecord,
     "drift": DriftRecord,
+    "generation": GenerationRecord,
     "robustness": RobustnessRecord,
 }
 

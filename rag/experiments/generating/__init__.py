@@ -1,0 +1,1 @@
+"""Write a test set from documents alone."""

@@ -1,0 +1,113 @@
+"""The sentences of a corpus that are worth asking about."""
+
+import itertools
+import math
+import random
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+
+from rag.corpus import Corpus, Document
+from rag.corpus.sentences import sentence_spans
+from rag.records.schema import Citation
+from rag.scoring import words
+
+SHORTEST, LONGEST = 9, 45
+TITLE_WORDS = 12
+APART = 200  # characters between two facts of one document, for them to count as two passages
+SHORTLIST, RELATED, REPEATS = 8, 0.45, 0.8
+_LEANS_BACK = re.compile(
+    r"(?:\w+ ?, )?(?:(?:But|And|So|In|For|At|By) )?(?:it|its|they|their|this|these|that|those|he|she|his|her|such|both|"
+    r"as (?:he|she|they)|thus|another|other|also|finally|first|second|third|then|later|here)\b",
+    re.IGNORECASE,
+)
+_EXPLAINS = re.compile(
+    r"\b(?:because|so that|means that|(?:due|owing|in order|leads?|led|designed|intended|aims?|so as) to|"
+    r"result(?:s|ed)? (?:in|of|from)|cause[sd]|driven by|allows?|helps?|enables?|by [a-z]{3,}ing (?:the|a|an))\b"
+)
+_CHATTER = re.compile(r"(?i)\b(?:i|me|my|you|your|thank\w*|today|chart|figure \d|slide|table \d)\b|\?|https?:|\|")
+
+
+@dataclass(frozen=True)
+class Fact:
+    """An `abstract` one gives a reason. Any other has a figure or a name."""
+
+    document: str
+    start: int
+    end: int
+    text: str
+    abstract: bool
+
+    @property
+    def citation(self) -> Citation:
+        return Citation(document=self.document, start=self.start, end=self.end)
+
+
+def subject_of(document: Document) -> str:
+    """Its title, or a first line that reads as one, or its file's name."""
+    line = document.text.lstrip().partition("\n")[0].strip("# ")
+    heading = line if len(line.split()) <= TITLE_WORDS and not line.endswith((".", ",", ":")) else ""
+    return document.title or heading or re.sub(r"[_-]+", " ", PurePath(document.name).stem)
+
+
+def facts_in(document: Document) -> Iterator[Fact]:
+    """Only sentences that make sense without the one before."""
+    for start, end in sentence_spans(document.text):
+        text = document.text[start:end].rstrip()
+        whole = SHORTEST <= len(text.split()) <= LONGEST and not text[0].islower() and text.endswith((".", "”", '"'))
+        if whole and not _LEANS_BACK.match(text) and not _CHATTER.search(text):
+            abstract = bool(_EXPLAINS.search(text))
+            if abstract or words.figures(text) or len(words.names(text)) > 1:
+                yield Fact(document.name, start, start + len(text), " ".join(text.split()), abstract)
+
+
+class Facts:
+    """Hands out each fact once."""
+
+    def __init__(self, corpus: Corpus, seed: int) -> None:
+        chance = random.Random(seed)
+        groups = [list(facts_in(document)) for document in corpus.documents.values()]
+        for group in (groups, *groups):
+            chance.shuffle(group)
+        self._left = {
+            kind: dict.fromkeys(_in_turn([[fact for fact in group if fact.abstract == kind] for group in groups]))
+            for kind in (False, True)
+        }
+        self._with_word: dict[str, list[Fact]] = defaultdict(list)
+        for fact in itertools.chain(*self._left.values()):
+            for word in words.content(fact.text):
+                self._with_word[word].append(fact)
+        self.count = sum(map(len, self._left.values()))
+
+    def draw(self, abstract: bool, n: int) -> list[Fact]:
+        """From one document after another."""
+        drawn = list(itertools.islice(self._left[abstract], max(n, 0)))
+        for fact in drawn:
+            del self._left[abstract][fact]
+        return drawn
+
+    def partner(self, fact: Fact, embed: Callable[[list[str]], np.ndarray]) -> Fact | None:
+        """The nearest fact in another passage that does not just repeat this one."""
+        said, shared = words.content(fact.text), defaultdict[Fact, float](float)
+        for word in sorted(said):
+            for other in self._with_word[word]:
+                near = other.document == fact.document and abs(other.start - fact.start) < APART
+                if other in self._left[other.abstract] and not near:
+                    shared[other] += math.log(self.count / len(self._with_word[word])) ** 2
+        shortlist = sorted(shared, key=shared.__getitem__, reverse=True)[:SHORTLIST]
+        vectors = embed([fact.text, *(other.text for other in shortlist)])
+        for cosine, other in sorted(zip(vectors[1:] @ vectors[0], shortlist, strict=True), key=lambda pair: -pair[0]):
+            if RELATED <= cosine < REPEATS and len(said & words.content(other.text)) < 0.6 * len(said):
+                del self._left[other.abstract][other]
+                return other
+        return None
+
+
+def _in_turn(groups: list[list[Fact]]) -> Iterator[Fact]:
+    """Those with a figure first, within each document: they are the most checkable."""
+    ordered = [sorted(group, key=lambda fact: not words.figures(fact.text)) for group in groups]
+    return (fact for turn in itertools.zip_longest(*ordered) for fact in turn if fact)

@@ -1,0 +1,152 @@
+"""The reasons for dropping a generated question. The cheap ones are tried first."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from rag.config import Settings
+from rag.corpus import Corpus
+from rag.experiments.generating.facts import subject_of
+from rag.experiments.workspace import Workspace
+from rag.models.encoders import embed, extracts
+from rag.records.generation import Candidate
+from rag.records.schema import Chunk, Item
+from rag.scoring import words
+from rag.scoring.judges import make_judge, score_items
+
+READER = "deepset/roberta-base-squad2"
+UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWERED = REASONS = (
+    "no question and answer were written",
+    "it asks two things, or rambles",
+    "it can't stand alone",
+    "it gives its answer away",
+    "its passage doesn't support its answer",
+    "it repeats another",
+    "it needs only one passage",
+    "the corpus answers it",
+)
+SAME_QUESTION = 0.9
+SURE = 2.0  # of the reader's margin
+LONGEST = 26
+# A small model's inventions slip past the judge, so most words of its question and answer must be the passage's.
+OF_QUESTION, OF_ANSWER = 0.55, 0.75
+_SECOND_QUESTION = re.compile(r"\band (?:what|how|why|which|who|when|where)\b")
+_POINTS = re.compile(
+    r"\b(?:(?:the|that|given|provided) (?:text|passage|sentence|statement|context|excerpt|extract|paragraph|article|"
+    r"document|speaker|author|writer|information|quote|following)s?\b(?! of)|here|above\W*$|mentioned|described|"
+    r"referred to|discussed|this|these|those|you|your|we|our|(?-i:us))\b",
+    re.IGNORECASE,
+)
+_PRONOUN = re.compile(r"\b(?:he|she|they|him|them|his|her|their|its)\b", re.IGNORECASE)
+
+
+def leans(question: str) -> bool:
+    """Whether it points at a text that the system won't see, or names nothing to look for."""
+    pronoun = _PRONOUN.search(question)
+    dangling = pronoun and len(words.content(question[: pronoun.start()])) < 2
+    return bool(_POINTS.search(question) or dangling) or len(words.content(question)) < 3
+
+
+def rambles(question: str) -> bool:
+    return len(question.split()) > LONGEST or bool(_SECOND_QUESTION.search(question))
+
+
+def gives_away(question: str, answer: str) -> bool:
+    return not words.content(answer) - words.content(question) - {"no"}
+
+
+class Filters:
+    """Each method sets `dropped` on the candidates that fail, and returns the rest."""
+
+    def __init__(self, workspace: Workspace, settings: Settings, corpus: Corpus) -> None:
+        self.workspace, self.settings, self.corpus, self.cache = workspace, settings, corpus, workspace.cache
+        self.judge = make_judge(settings.judge, self.cache)
+        self._kept: list[np.ndarray] = []
+
+    def embed(self, texts: list[str]) -> np.ndarray:
+        return embed(self.settings.judge.embedder, texts, self.cache, query=True)
+
+    def passages(self, row: Candidate) -> list[str]:
+        return [self.corpus.documents[place.document].text[place.start : place.end] for place in row.citations]
+
+    def by_wording(self, rows: list[Candidate]) -> list[Candidate]:
+        rows = _unless(rows, UNREADABLE, lambda row: not row.question or not (row.answer or not row.citations))
+        rows = _unless(rows, LEANS, lambda row: leans(row.question))
+        return _unless(rows, GIVES_AWAY, lambda row: bool(row.citations) and gives_away(row.question, row.answer))
+
+    def by_reading(self, rows: list[Candidate]) -> list[Candidate]:
+        """For single facts. A reader model, given the question alone, must find the same answer in the passage."""
+        rows = _unless(rows, RAMBLES, lambda row: rambles(row.question))
+        rows = _unless(rows, UNSUPPORTED, self._strays)
+        read = extracts(READER, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading")
+        for row, (margin, span) in zip(rows, read, strict=True):
+            new = words.content(span) - words.content(row.question)
+            if margin < SURE or (new and words.coverage(new, words.content(row.answer)) < 0.5):
+                row.dropped = UNSUPPORTED
+            elif len(new) <= len(words.content(span)) / 2 and not words.figures(span) - words.figures(row.question):
+                row.dropped = GIVES_AWAY
+        return _left(rows)
+
+    def by_support(self, rows: list[Candidate]) -> list[Candidate]:
+        for row, supported in zip(rows, self._supported([(row, self.passages(row)) for row in rows]), strict=True):
+            row.dropped = "" if supported else UNSUPPORTED
+        return _left(rows)
+
+    def by_hops(self, rows: list[Candidate]) -> list[Candidate]:
+        alone = [(row, [passage]) for row in rows for passage in self.passages(row)]
+        for (row, _), supported in zip(alone, self._supported(alone), strict=True):
+            row.dropped = ONE_PASSAGE if supported else row.dropped
+        return _left(rows)
+
+    def by_novelty(self, rows: list[Candidate]) -> list[Candidate]:
+        """Against all that this has let through before."""
+        for row, vector in zip(rows, self.embed([row.question for row in rows]), strict=True):
+            if any(vector @ other >= SAME_QUESTION for other in self._kept):
+                row.dropped = REPEATS
+            else:
+                self._kept.append(vector)
+        return _left(rows)
+
+    def by_absence(self, rows: list[Candidate]) -> list[Candidate]:
+        """A doubt counts against the question: any of the nearest chunks in which the reader finds an answer."""
+        from rag.systems.retrieval import Retriever
+
+        plain = self.settings.retrieval.model_copy(update={"mode": "hybrid", "top_k": 5, "route": False, "window": 0})
+        settings = self.settings.model_copy(update={"retrieval": plain})
+        retriever = Retriever(self.corpus, settings, self.cache, self.workspace.cache_folder / "chroma")
+
+        def answered(row: Candidate) -> bool:
+            pairs = ([(row.question, chunk.text)] for chunk in retriever.retrieve(row.question))
+            return any(extracts(READER, pair, self.cache)[0].margin > 0 for pair in pairs)
+
+        return _unless(rows, ANSWERED, answered)
+
+    def _strays(self, row: Candidate) -> bool:
+        subject = subject_of(self.corpus.documents[row.citations[0].document])
+        known, asked = words.content(" ".join([subject, *self.passages(row)])), words.content(row.question)
+        said = words.content(row.answer) - asked
+        return words.coverage(asked, known) < OF_QUESTION or words.coverage(said, known) < OF_ANSWER
+
+    def _supported(self, cases: list[tuple[Candidate, list[str]]]) -> list[bool]:
+        items = [
+            Item(
+                id="draft",
+                question=row.question,
+                answer=row.answer,
+                chunks=[Chunk(document="", text=text) for text in texts],
+            )
+            for row, texts in cases
+        ]
+        score_items(items, self.judge, ["faithfulness"])
+        return [item.scores["faithfulness"] == 1 for item in items]
+
+
+def _unless(rows: list[Candidate], reason: str, fails: Callable[[Candidate], bool]) -> list[Candidate]:
+    for row in filter(fails, rows):
+        row.dropped = reason
+    return _left(rows)
+
+
+def _left(rows: list[Candidate]) -> list[Candidate]:
+    return [row for row in rows if not row.dropped]
