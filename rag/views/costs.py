@@ -43,7 +43,8 @@ def cost_table(runs: Sequence[NamedRecord]) -> Table:
     ]
     notes = [
         "Cost covers every call, and the last column only those that the cache could not answer.",
-        "The system's time is the sum over its answers. The local judge counts no tokens.",
+        "The system's time is the sum over its answers, and the judge's is short where the cache answered.",
+        "The local judge counts no tokens.",
         *([NO_PRICE] if frame.cost.isna().any() else []),
     ]
     warnings = [f"{run.name}: {run.record.stopped}" for run in runs if run.record.stopped]
@@ -78,7 +79,7 @@ def _cells(spent: Spent) -> tuple[str, ...]:
 
 def _paid(spent: Spent) -> Cell:
     tokens = spent.paid.prompt_tokens + spent.paid.completion_tokens
-    return Cell(_money(None if spent.cost is None else spent.paid.cost or 0), f"({tokens:,} tokens)")
+    return Cell("–") if spent.cost is None else Cell(_money(spent.paid.cost or 0), f"({tokens:,} tokens)")
 
 
 def _money(cost: float | None) -> str:

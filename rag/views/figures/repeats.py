@@ -21,7 +21,7 @@ def outcomes(questions: dict[str, list[Item]]) -> Plot:
             axes.scatter(
                 *zip(*marks, strict=True), s=70, color=colour, marker=MARKERS.get(label), label=label, zorder=3
             )
-    axes.set_yticks(range(len(shown)), [shortened(f"{id} {questions[id][0].question}", 64) for id in shown])
+    axes.set_yticks(range(len(shown)), [shortened(f"{id} {questions[id][0].question}", 52) for id in shown])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     cut = f" (the {len(shown)} weakest of {len(questions)} questions)" if len(shown) < len(questions) else ""
     repeats = max(map(len, questions.values()))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,7 @@ from rag.views.theme import BLUE, GREY, INK, ORANGE, Plot, canvas, nothing, shor
 from rag.views.wording import name
 
 MOST_PANELS = 6
+LETTERS_ACROSS = 66
 MOST_NUMBERED = 12
 SPENDING = {"cost": "Cost", "tokens": "Tokens", "words": "Words of context"}
 
@@ -48,7 +50,7 @@ def _heat(panels: list[tuple[str, pd.DataFrame]], shared: bool, note: str) -> Pl
     widest, tallest = (max(table.shape[side] for _, table in panels) for side in (1, 0))
     columns = min(len(panels), 1 if widest > 6 else 3 if shared and widest < 4 and len(panels) != 4 else 2)
     rows = math.ceil(len(panels) / columns)
-    figure, grid = canvas(0.3 + rows * (1.15 + 0.33 * tallest), rows, columns)
+    figure, grid = canvas(0.3 + rows * (1.25 + 0.33 * tallest), rows, columns)
     for place, (axes, (title, table)) in enumerate(zip(grid, panels, strict=False)):
         down, across = ([shortened(short(label), 28) for label in side] for side in table.axes)
         first = not shared or place % columns == 0
@@ -57,8 +59,8 @@ def _heat(panels: list[tuple[str, pd.DataFrame]], shared: bool, note: str) -> Pl
         axes.set(title=title, ylabel=table.index.name if first else "")
         axes.grid(False)
         axes.tick_params(axis="y", rotation=0)
-        crowded = max(map(len, across)) * len(across) * columns > 64
-        axes.set_xticklabels(across, rotation=20 * crowded, ha="right" if crowded else "center", size="small")
+        room = max(LETTERS_ACROSS // (len(across) * columns), 6)
+        axes.set_xticklabels([textwrap.fill(label, room) for label in across], rotation=0, size="small")
     for axes in grid[len(panels) :]:
         axes.remove()
     figure.supxlabel(note, size="medium")

@@ -45,7 +45,7 @@ class Sweep:
         return tables.examples(self.record, questions, cells)
 
     def leaderboard(self) -> Table:
-        return tables.leaderboard(self.record)
+        return tables.leaderboard(self.record, brief=len(self.record.metrics) > 3)
 
     def confirmation(self) -> Table:
         return tables.confirmation(self.record)

@@ -45,7 +45,7 @@ def rows(record: SweepRecord) -> list[dict[str, Any]]:
 
 
 def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
-    """`brief` fits a terminal: only the ranking metric has its interval."""
+    """`brief` fits a terminal, or many metrics: only the ranking metric has its interval."""
     ranked = standings(record)
     priced = any(standing.trial.cost is not None for standing in ranked)
     lines = []
@@ -55,11 +55,12 @@ def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
         status = "winner" if cell.name == record.winner else "tied" if tied else ""
         spent = ["–" if value is None else f"{value:.2g}" for value in [trial.seconds, trial.cost][: 1 + priced]]
         lines.append([Cell(str(rank), status), *map(short, cell.labels.values()), *scores, *spent])
-    header = ["rank", *record.cells[0].labels, *map(name, record.metrics), "seconds", *["cost"] * priced]
+    axes = [axis.replace(".", " ") for axis in record.cells[0].labels]
+    header = ["rank", *axes, *map(name, record.metrics), "seconds", *["cost"] * priced]
     caption = f"{len(ranked)} cells by {name(record.metric)}, on {len(record.tuning)} tuning questions"
     notes = [
         "Tied: a paired test, corrected for the number of cells, does not tell the cell from the winner.",
-        "Means have their 95% interval and number of questions. Seconds and cost are for one question.",
+        "With a mean are its 95% interval and number of questions. Seconds and cost are for one question.",
         *([f"Judge: {record.provenance.judge}."] if record.provenance.judge else []),
         *(f"Skipped {cell}: {cause}" for cell, cause in record.skipped.items()),
     ]
