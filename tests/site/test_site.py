@@ -135,7 +135,7 @@ def test_numbers_for_prose():
     assert prose.count(before) == "1 of 2"
     assert prose.count(before, where=lambda row: row.id == "q2") == "0 of 1"
     assert prose.labelled(before, FAIL_RETRIEVAL) == "1"
-    assert prose.mean(before, "pass") == "0.50 (0.09 to 0.91)"
+    assert prose.mean(before, "pass") == "0.50 (0.01 to 0.99)"
     assert re.fullmatch(r"\+0\.50 \(.*\), on different test sets", prose.change(before, after))
     assert {prose.count(before, "source_hit"), prose.mean(None, "pass"), prose.change(None, after)} == {"–"}
 
