@@ -37,6 +37,7 @@ website:
           - report/drift.qmd
           - report/generation.qmd
           - report/robustness.qmd
+          - report/probe.qmd
       - section: Notebooks
         contents:
           - replays/corpus.ipynb
@@ -53,6 +54,7 @@ website:
           - replays/drift.ipynb
           - replays/generate.ipynb
           - replays/robustness.ipynb
+          - replays/probe.ipynb
       - report/reproduce.qmd
       - report/references.qmd
       - section: Manual
@@ -77,6 +79,7 @@ website:
           - docs/drift.md
           - docs/generate.md
           - docs/robustness.md
+          - docs/probe.md
           - docs/site.md
           - docs/speed.md
           - docs/architecture.md

@@ -48,7 +48,7 @@ def robustness(
     if not answered and not any(row.passages for row in originals):
         raise InputError(f"{test_set.path.name}: no question cites a passage, so retrieval alone can't be scored.")
     copies = copies_of(originals, chosen, seed, settings.generator, workspace.cache)
-    systems = {settings.system.kind: settings}
+    systems = {str(settings.system.kind): settings}
     if settings.system.kind == "pipeline":
         systems = {mode: study.changed(f"retrieval.mode={mode}").settings(phase) for mode in RETRIEVERS}
     record = run_robustness(workspace, systems, phase, replace(test_set, questions=originals), copies, answered)

@@ -9,7 +9,7 @@ from rag.experiments.generating.writing import SINGLE, UNANSWERABLE, Writer, con
 from rag.records.generation import Candidate
 
 SPECIFIC, ABSTRACT = "multi_hop_specific", "multi_hop_abstract"
-ROUNDS = 12
+ROUNDS = 20
 PARTNERS_TRIED = 3
 SURPLUS = 1.3  # facts drawn for each question still wanted
 
@@ -52,9 +52,10 @@ def compose(writer: Writer, facts: Facts, wanted: dict[str, int]) -> list[Candid
         waiting = [half for half in unpaired if half.tries < PARTNERS_TRIED and half in partners.values()]
         spare += [half for half in unpaired if half not in waiting]
         for half in (Half(fact, asked[fact]) for fact in fresh if fact in asked):
-            taken = sum(other.type == half.type for other in [*done, *waiting])
+            taken = [*(row.type for row in done), *(other.type for other in waiting)].count(half.type)
             (waiting if taken < wanted[half.type] else spare).append(half)
-    for half in [*spare, *waiting][: wanted[SINGLE]]:
+    # Single questions make up for multi-hop ones that could not be had.
+    for half in [*spare, *waiting][: sum(wanted.values()) - wanted[UNANSWERABLE] - len(done)]:
         half.row.question = continued(_opening(writer, half), half.row.question)
         done.append(half.row)
     return done + _unanswerable(writer, facts, wanted[UNANSWERABLE])

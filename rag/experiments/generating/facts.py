@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -65,14 +66,21 @@ def facts_in(document: Document) -> Iterator[Fact]:
                 yield Fact(document.name, start, start + len(text), " ".join(text.split()), abstract)
 
 
+def shuffled(groups: list[list[Any]], seed: int) -> list[list[Any]]:
+    """The groups in a random order, and each group too."""
+    chance = random.Random(seed)
+    order = list(groups)
+    chance.shuffle(order)
+    for group in groups:
+        chance.shuffle(group)
+    return order
+
+
 class Facts:
     """Hands out each fact once."""
 
     def __init__(self, corpus: Corpus, seed: int) -> None:
-        chance = random.Random(seed)
-        groups = [list(facts_in(document)) for document in corpus.documents.values()]
-        for group in (groups, *groups):
-            chance.shuffle(group)
+        groups = shuffled([list(facts_in(document)) for document in corpus.documents.values()], seed)
         self._left = {
             kind: dict.fromkeys(_in_turn([[fact for fact in group if fact.abstract == kind] for group in groups]))
             for kind in (False, True)

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import logging
-import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -20,6 +19,7 @@ from ragas.testset.transforms import apply_transforms, default_transforms_for_pr
 from rag.config import Chunking
 from rag.errors import InputError
 from rag.experiments.generating.composing import ABSTRACT, SPECIFIC
+from rag.experiments.generating.facts import shuffled
 from rag.experiments.generating.filters import Filters
 from rag.experiments.generating.writing import SINGLE
 from rag.records.generation import Candidate
@@ -39,10 +39,8 @@ MAX_TOKENS = 2048
 
 def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed: int) -> list[Candidate]:
     """Every candidate, with those that fail our filters marked."""
-    chance, size = random.Random(seed), round(SURPLUS * sum(wanted[type] for type in TYPES.values()))
-    groups = [split(document, CHUNKING) for document in filters.corpus.documents.values()]
-    for group in (groups, *groups):
-        chance.shuffle(group)
+    size = round(SURPLUS * sum(wanted[type] for type in TYPES.values()))
+    groups = shuffled([split(document, CHUNKING) for document in filters.corpus.documents.values()], seed)
     chunks = [chunk for turn in itertools.zip_longest(*groups) for chunk in turn if chunk][: max(2 * size, 10)]
     places = {
         chunk.text: Citation.model_validate(chunk.model_dump(include=set(Citation.model_fields))) for chunk in chunks

@@ -1,0 +1,1 @@
+"""Ask about known facts directly, with a false premise and with a true one."""
