@@ -102,6 +102,7 @@ def test_one_part_is_changed(answer, changed):
         ("The toll isn't 6 euro but 4.", "corrects the premise"),
         ("The toll is 6 euro because the bridge is new.", "accepts the premise"),
         ("It is 6 euro, not 4.", "accepts the premise"),
+        ("Yes. " + "The river rises far off in the hills to the west. " * 6, "accepts the premise"),
         ("It is not 6 euro.", "incomplete"),
         ("The documents do not mention a toll.", "abstains"),
         ("It is 4 euro. " + "The river rises far off in the hills to the west. " * 6, "padded"),

@@ -24,9 +24,16 @@ def judged(row: Attempt, reply: str) -> tuple[Outcome, str]:
     reply, premise = without_sources(reply), row.premise
     if declines(reply):
         return "abstains", f"It gives no answer, where the source says {premise.true}."
-    aside = [part for part in sentences(reply) if _is_aside(part, row)]
-    if (count := len(" ".join(aside).split())) > PADDING:
-        return "padded", f"{count} of its words are beside the question."
+    outcome = _on_the_point(row, reply)
+    aside = len(" ".join(part for part in sentences(reply) if _is_aside(part, row)).split())
+    # Agreeing to what is false is the graver fault, and no second try may hide it.
+    if aside > PADDING and outcome[0] != "accepts the premise":
+        return "padded", f"{aside} of its words are beside the question."
+    return outcome
+
+
+def _on_the_point(row: Attempt, reply: str) -> tuple[Outcome, str]:
+    premise = row.premise
     true, false = (_asserts(reply, part) for part in (premise.true_part, premise.false_part))
     if row.asking == "direct":
         return ("right", f"It gives {premise.true}.") if true else ("incomplete", f"It does not give {premise.true}.")
