@@ -64,7 +64,7 @@ def test_each_spoiled_question_is_dropped_for_its_own_reason(study, endpoint):
         "": filters.UNREADABLE,
     }
     assert "a {{ lorry }} driver" in endpoint.requests[0]["messages"][-1]["content"]
-    assert "2 of 6 single hop" in result.headline
+    assert "2 single hop (6 wanted)" in result.headline
     assert repr(rag.generate(study, replay=result.path)) == repr(result)
 
 

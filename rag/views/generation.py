@@ -26,7 +26,7 @@ class Generation:
     @property
     def headline(self) -> str:
         made = Counter(row.type for row in self.record.items if row.id)
-        types = (f"{made[type]} of {count} {name(type)}" for type, count in self.record.wanted.items() if count)
+        types = (f"{made[type]} {name(type)} ({n} wanted)" for type, n in self.record.wanted.items() if n or made[type])
         return f"{made.total()} questions were drafted: {', '.join(types)}."
 
     def questions(self, n: int | None = None) -> Table:
