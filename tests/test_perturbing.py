@@ -24,7 +24,7 @@ AWKWARD = "Why didn't the US firms' risks fall by -1.5% to €1,200 before 3 May
     [
         ("casual", "why didn't the us firms risks fall by -1.5% to €1,200 before 3 may 2024-25 and not nine"),
         ("keywords", "Why didn't US firms risks fall -1.5% €1,200 before 3 May 2024-25 not nine"),
-        ("synonyms", AWKWARD.replace("Why", "For what reason").replace("risks", "dangers")),
+        ("synonyms", AWKWARD.replace("Why", "For what reason").replace("risks fall", "dangers drop")),
     ],
 )
 def test_the_rules_by_hand(kind, copy):

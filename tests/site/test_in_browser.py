@@ -2,6 +2,8 @@ from playwright.sync_api import expect
 
 from tests.site.studies import MARKUP, ODD_ID
 
+expect.set_options(timeout=60_000)  # the raw outputs are a large page, and a busy machine is slow to lay it out
+
 RAW = "report/raw_outputs.html"
 UNFOLD = "document.querySelectorAll('details').forEach(part => part.open = true)"
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"

@@ -75,11 +75,11 @@ def test_damaged_and_absent_records_are_named_without_their_folder(empty):
 
 def test_a_stem_s_record_is_the_published_one_or_else_the_newest(empty):
     (empty / "results").mkdir()
-    for name, year in {"probe_b": 2031, "probe_a": 2032, "probes_c": 2033}.items():
-        (empty / f"results/{name}.json").write_text(f'{{"kind": "probe", "created": "{year}"}}', encoding="utf-8")
-    assert Site(rag.Study.load()).saved("probe").name == "probe_a.json"
-    studies.publish(empty, ["results/probe_b.json"])
-    assert Site(rag.Study.load()).saved("probe").name == "probe_b.json"
+    for name, year in {"trial_b": 2031, "trial_a": 2032, "trials_c": 2033}.items():
+        (empty / f"results/{name}.json").write_text(f'{{"kind": "trial", "created": "{year}"}}', encoding="utf-8")
+    assert Site(rag.Study.load()).saved("trial").name == "trial_a.json"
+    studies.publish(empty, ["results/trial_b.json"])
+    assert Site(rag.Study.load()).saved("trial").name == "trial_b.json"
 
 
 def test_badges_say_what_kind_of_run_it_is():
