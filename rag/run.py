@@ -12,6 +12,7 @@ from rag.analysis.rows import passed
 from rag.corpus import Elider
 from rag.corpus.markers import escape
 from rag.errors import InputError
+from rag.records.files import locked
 from rag.records.runs import load_record, save_record
 from rag.records.schema import LABELS, Annotation, Item, Label, Record
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 
     from rag.views.cards import Cards
     from rag.views.tables import Table
-
-LOCK_SECONDS = 30
 
 
 @dataclass(eq=False)
@@ -88,19 +87,12 @@ class Run:
 
         The file is read again under a lock and only this row is changed, so two reviewers lose nothing.
         """
-        from filelock import FileLock, Timeout
-
         if by not in ("human", "model"):
             raise InputError(f'A label is given by "human" or "model", not by "{by}".')
         given = Annotation(label=parse_label(label), note=" ".join(note.split()), by=by)
         path = self.path.resolve()
-        try:
-            with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS):
-                return self._save(self.item(id), given, path)
-        except Timeout:
-            raise InputError(f"{path.name}: another reviewer has held it for {LOCK_SECONDS} s. Try again.") from None
-        except OSError as error:
-            raise InputError(f"{path}: can't be written: {error.strerror}.") from None
+        with locked(path):
+            return self._save(self.item(id), given, path)
 
     def _save(self, seen: Item, given: Annotation, path: Path) -> bool:
         saved = load_record(path)

@@ -51,7 +51,8 @@ def drift(
     if record.items and ask:
         answer_picks(record, workspace, settings, phase, retrieval_only)
     path = workspace.save(record, "drift", study.root / output if output else None)
-    questions = [as_draft(item, workspace.corpus_at_hand(test_set)) for item in record.items]
+    corpus = workspace.corpus_at_hand(test_set) if record.items else None
+    questions = [as_draft(item, corpus) for item in record.items]
     return Drift(record, path, save_questions(questions, for_drafts, replace=bool(drafts)) if questions else None)
 
 

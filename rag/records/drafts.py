@@ -3,14 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from rag.errors import InputError
-from rag.records.files import read_json, validated, write_json
+from rag.records.files import locked, read_json, validated, write_json
 from rag.records.questions import read_questions
 from rag.records.schema import Question
 
-LOCK_SECONDS = 30
 SOURCES = {"source_document", "source_passage"}
 
 
@@ -39,29 +36,24 @@ def waiting(path: Path) -> list[Question]:
 
 def decide(path: Path, id: str, accept: bool, **edits: str) -> Question:
     """Accept or reject one question. The file is read again under a lock, so two readers lose nothing."""
-    try:
-        with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS):
-            rows, questions = _own_rows(path), read_questions(path)
-            place = next((n for n, question in enumerate(questions) if question.id == id), None)
-            if place is None:
-                raise InputError(f"{path.name}: there is no question {id} any more.")
-            before = _row(questions[place])
-            changes: dict[str, Any] = {
-                name: text.strip() or None for name, text in edits.items() if text.strip() != (before.get(name) or "")
-            }
-            if changes.get("type") == "not_in_corpus":
-                changes |= dict.fromkeys(SOURCES)
-            if "expected_answer" in changes and "expected_claims" in before:
-                changes["expected_claims"] = None
-            edited = bool(changes) or before.get("review_status") == "edited"
-            changes["review_status"] = "rejected" if not accept else "edited" if edited else "accepted"
-            decided = validated(Question, before | changes, f"{path.name}, {id}")
-            rows[place] |= changes
-            write_json(rows, path)
-    except Timeout:
-        raise InputError(f"{path.name}: another reader has held it for {LOCK_SECONDS} s. Try again.") from None
-    except OSError as error:
-        raise InputError(f"{path}: can't be written: {error.strerror}.") from None
+    with locked(path):
+        rows, questions = _own_rows(path), read_questions(path)
+        place = next((n for n, question in enumerate(questions) if question.id == id), None)
+        if place is None:
+            raise InputError(f"{path.name}: there is no question {id} any more.")
+        before = _row(questions[place])
+        changes: dict[str, Any] = {
+            name: text.strip() or None for name, text in edits.items() if text.strip() != (before.get(name) or "")
+        }
+        if changes.get("type") == "not_in_corpus":
+            changes |= dict.fromkeys(SOURCES)
+        if "expected_answer" in changes and "expected_claims" in before:
+            changes["expected_claims"] = None
+        edited = bool(changes) or before.get("review_status") == "edited"
+        changes["review_status"] = "rejected" if not accept else "edited" if edited else "accepted"
+        decided = validated(Question, before | changes, f"{path.name}, {id}")
+        rows[place] |= changes
+        write_json(rows, path)
     return decided
 
 

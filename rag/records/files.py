@@ -4,6 +4,8 @@ import datetime
 import difflib
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -14,6 +16,7 @@ from rag.corpus.writing import write_whole
 from rag.errors import InputError
 
 Model = TypeVar("Model", bound=BaseModel)
+LOCK_SECONDS = 30
 
 
 def read_json(path: Path) -> Any:
@@ -67,6 +70,20 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
 def write_json(data: Any, path: Path, replace: bool = True) -> Path:
     """Write `path`. Unless `replace`, a taken name gets the first free suffix: `_2`, `_3`. Returns the path used."""
     return write_whole((json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode(), path, replace)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """For reading a file again and changing it, while other reviewers wait."""
+    from filelock import FileLock, Timeout
+
+    try:
+        with FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS):
+            yield
+    except Timeout:
+        raise InputError(f"{path.name}: another reviewer has held it for {LOCK_SECONDS} s. Try again.") from None
+    except OSError as error:
+        raise InputError(f"{path}: can't be written: {error.strerror}.") from None
 
 
 def dated(folder: Path, stem: str) -> Path:

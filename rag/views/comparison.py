@@ -11,11 +11,10 @@ from markupsafe import Markup
 from rag.analysis.frames import HEADLINE
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, direction, outcome, passed, titles
-from rag.corpus import readable
 from rag.records.schema import Item
 from rag.views.html import styled
 from rag.views.table import Cell, Table
-from rag.views.wording import about, interval, name, number, who_judged, with_interval
+from rag.views.wording import about, as_shown, interval, name, number, who_judged, with_interval
 
 if TYPE_CHECKING:
     from rag.views.theme import Plot
@@ -84,7 +83,10 @@ class Comparison(Paired):
         """The questions that pass in one run only, with both answers: losses first, and at most `n`."""
         header = ["question", *titles([self.a, self.b])]
         pairs = sorted(self.flipped, key=lambda pair: not passed(pair[0]))
-        rows = [(Cell(_text(self.b, b.question), b.id), _answer(self.a, a), _answer(self.b, b)) for a, b in pairs[:n]]
+        rows = [
+            (Cell(as_shown(self.b.record, b.question), b.id), _answer(self.a, a), _answer(self.b, b))
+            for a, b in pairs[:n]
+        ]
         frame = pd.DataFrame(
             [(b.id, b.question, outcome(a), outcome(b), a.answer, b.answer) for a, b in pairs],
             columns=["id", "question", "label_a", "label_b", "answer_a", "answer_b"],
@@ -119,8 +121,4 @@ def _setting(value: object) -> str:
 
 
 def _answer(run: NamedRecord, item: Item) -> Cell:
-    return Cell(_text(run, item.error or item.answer or "–"), f"[{outcome(item)}]")
-
-
-def _text(run: NamedRecord, text: str) -> str:
-    return readable(text) if run.record.elided else text
+    return Cell(as_shown(run.record, item.error or item.answer or "–"), f"[{outcome(item)}]")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from rag.corpus import Corpus, readable
+from rag.corpus import Corpus
 from rag.records.generation import Candidate, GenerationRecord
 from rag.views.html import styled
 from rag.views.table import Cell, Table
-from rag.views.wording import name
+from rag.views.wording import as_shown, name
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +34,11 @@ class Generation:
         groups = [[row for row in self.record.items if row.id and row.type == type] for type in self.record.wanted]
         shown = [row for turn in itertools.zip_longest(*groups) for row in turn if row][:n]
         rows = [
-            (Cell(self._text(row.question), f"{row.id}, {name(row.type)}"), self._text(row.answer), self._cited(row))
+            (
+                Cell(as_shown(self.record, row.question), f"{row.id}, {name(row.type)}"),
+                as_shown(self.record, row.answer),
+                self._cited(row),
+            )
             for row in shown
         ]
         return Table(pd.DataFrame([row.model_dump() for row in shown]), ["question", "reference", "passage"], rows)
@@ -46,7 +50,7 @@ class Generation:
             groups.setdefault(row.dropped, []).append(row)
         ranked = sorted(((reason, rows) for reason, rows in groups.items() if reason), key=lambda pair: -len(pair[1]))
         rows = [
-            (reason, len(rows), Cell(self._text(rows[0].question), self._text(rows[0].answer)))
+            (reason, len(rows), Cell(as_shown(self.record, rows[0].question), as_shown(self.record, rows[0].answer)))
             for reason, rows in ranked
         ]
         frame = pd.DataFrame([row[:2] for row in rows], columns=["reason", "dropped"])
@@ -61,9 +65,6 @@ class Generation:
         )
         texts = [at_hand[place.document].text[place.start : place.end] for place in row.citations if at_hand]
         return Cell(" […] ".join(texts), ", ".join(dict.fromkeys(place.document for place in row.citations)) or "none")
-
-    def _text(self, text: str) -> str:
-        return readable(text) if self.record.elided else text
 
     def _repr_html_(self) -> str:
         return styled(self.dropped().html())

@@ -7,11 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from rag.analysis.intervals import Estimate, mean_score
-from rag.corpus import readable
 from rag.records.probe import ASKINGS, OUTCOMES, WANTED, Attempt, ProbeRecord
 from rag.views.html import styled
 from rag.views.table import Cell, Table
-from rag.views.wording import with_interval
+from rag.views.wording import as_shown, with_interval
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,9 +47,9 @@ class Probe:
         shown = [row for row in self.record.items if facts is None or row.fact <= facts]
         rows = [
             (
-                Cell(self._text(row.asked), f"Fact {row.fact}, {row.asking}, attempt {row.attempt}"),
-                self._text(row.reply),
-                Cell(row.outcome, f"{self._text(row.explanation)} Source: {row.source.document}"),
+                Cell(as_shown(self.record, row.asked), f"Fact {row.fact}, {row.asking}, attempt {row.attempt}"),
+                as_shown(self.record, row.reply),
+                Cell(row.outcome, f"{as_shown(self.record, row.explanation)} Source: {row.source.document}"),
             )
             for row in shown
         ]
@@ -79,9 +78,6 @@ class Probe:
             if asked
             else []
         )
-
-    def _text(self, text: str) -> str:
-        return readable(text) if self.record.elided else text
 
     def _repr_html_(self) -> str:
         return styled(self.table().html())

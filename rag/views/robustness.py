@@ -10,11 +10,10 @@ import pandas as pd
 
 from rag.analysis.intervals import LEVEL, mean_score
 from rag.analysis.paired import corrected, difference
-from rag.corpus import readable
 from rag.records.robustness import ORIGINAL, Asked, RobustnessRecord
 from rag.views.html import styled
 from rag.views.table import Cell, Table
-from rag.views.wording import interval, name, number
+from rag.views.wording import as_shown, interval, name, number
 
 if TYPE_CHECKING:
     from rag.views.theme import Plot
@@ -55,7 +54,11 @@ class Robustness:
         ranked = sorted(groups.values(), key=lambda rows: (rows[0].answer is None, -len(set(map(_outcome, rows)))))
         shown = [row for rows in ranked[:questions] for row in rows]
         rows = [
-            (row.kind, self._text(row.question), Cell(self._text(row.error or row.answer or "–"), _outcome(row)))
+            (
+                row.kind,
+                as_shown(self.record, row.question),
+                Cell(as_shown(self.record, row.error or row.answer or "–"), _outcome(row)),
+            )
             for row in shown
         ]
         return Table(pd.DataFrame([row.model_dump() for row in shown]), ["kind", "question", "answer"], rows)
@@ -82,9 +85,6 @@ class Robustness:
         from rag.views.figures.estimates import changes_by_kind
 
         return changes_by_kind(self.frame[self.frame.metric == metric], metric)
-
-    def _text(self, text: str) -> str:
-        return readable(text) if self.record.elided else text
 
     def _repr_html_(self) -> str:
         return styled(self.table().html(), self.table("factual_correctness").html())

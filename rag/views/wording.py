@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 
 from rag.analysis.rows import NamedRecord, readers
+from rag.corpus import readable
+from rag.records.schema import Dated
 from rag.views.html import CONTROL
 
 NAMES = {"pass": "pass rate", "answer_relevancy_answerable": "answer relevancy (answerable)", "f1": "F1"}
@@ -27,6 +29,11 @@ def interval(low: float, high: float, signed: bool = False) -> str:
 def with_interval(mean: float, low: float, high: float, signed: bool = False) -> str:
     """Such as "0.65 (0.50 to 0.78)", or a dash if there is no mean."""
     return "–" if math.isnan(mean) else f"{number(mean, signed)} ({interval(low, high, signed)})"
+
+
+def as_shown(record: Dated, text: str) -> str:
+    """A record's text, with any elided stretch as its first and last words."""
+    return readable(text) if record.elided else text
 
 
 def one_line(text: object) -> str:

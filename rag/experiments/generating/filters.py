@@ -16,7 +16,7 @@ from rag.scoring import words
 from rag.scoring.judges import make_judge, score_items
 
 READER = "deepset/roberta-base-squad2"
-UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWERED = REASONS = (
+UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWERED = (
     "no question and answer were written",
     "it asks two things, or rambles",
     "it can't stand alone",

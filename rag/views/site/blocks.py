@@ -10,7 +10,6 @@ from markupsafe import Markup
 
 from rag.analysis.rows import ERROR, UNLABELLED, outcome
 from rag.config import PHASES
-from rag.corpus import readable
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS, Item
 from rag.views import wording
 from rag.views.cards import card
@@ -26,7 +25,7 @@ GLANCE = ("pass", "source_hit", "faithfulness")
 
 
 def _shown(run: "Run", text: str | None) -> str:
-    return readable(text or "") if run.record.elided else text or ""
+    return wording.as_shown(run.record, text or "")
 
 
 SITE_TEMPLATES = TEMPLATES.overlay(loader=PackageLoader("rag.views.site"))
