@@ -34,6 +34,7 @@ class Chunking(Section):
 
 class Retrieval(Section):
     embedder: str = MINILM
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     mode: Literal["dense", "bm25", "hybrid"] = "dense"
     top_k: int = Field(4, ge=1)
     reranker: str = ""

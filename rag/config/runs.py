@@ -1,4 +1,4 @@
-"""The settings of a run: which system is asked, and what that may cost."""
+"""The settings of a run: which system is asked, where its models run, and what that may cost."""
 
 from typing import Literal
 
@@ -23,3 +23,8 @@ class Cost(Section):
     system_question: float = Field(0, ge=0)
     judge_input: float = Field(0, ge=0)
     judge_output: float = Field(0, ge=0)
+
+
+class Cluster(Section):
+    scheduler: str = Field("", pattern=r"^(?:(?:(?:tcp|tls)://)?[^@/?\s]+:\d+)?$")
+    timeout: float = Field(60, gt=0, le=86_400)

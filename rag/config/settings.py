@@ -2,7 +2,7 @@
 
 from rag.config.decisions import Gate, Risk
 from rag.config.pipeline import Abstention, Chunking, CorpusSettings, Prompt, QuestionSettings, Retrieval, Store
-from rag.config.runs import Cost, SystemSettings
+from rag.config.runs import Cluster, Cost, SystemSettings
 from rag.config.section import Section
 from rag.config.services import Embeddings, Http, JudgeSettings, Langflow, ModelSettings
 from rag.config.sweep import SweepSettings
@@ -27,6 +27,7 @@ class Settings(Section):
     langflow: Langflow = Langflow()
     judge: JudgeSettings = JudgeSettings()
     cost: Cost = Cost()
+    cluster: Cluster = Cluster()
     sweep: SweepSettings = SweepSettings()
     gates: list[Gate] = []
     risks: list[Risk] = []

@@ -1,9 +1,11 @@
 """Keep a corpus's text out of saved records, and put it back on loading."""
 
+import bisect
+import itertools
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 from urllib.parse import unquote
 
 from rag.corpus.documents import Corpus
@@ -31,6 +33,34 @@ class Words:
         return self.spans[first][0], self.spans[first + count - 1][1]
 
 
+_words_of = lru_cache(maxsize=256)(Words)
+
+
+class Phrases:
+    """Where each phrase of a corpus stands. Sorted arrays take 16 bytes a word, where a dict would take 300."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        import numpy as np
+
+        hashes: list[Any] = []
+        for document in corpus.documents.values():
+            words = Words(document.text)
+            hashes.append(np.fromiter(map(words.phrase, range(len(words.keys) - LONGEST_KEPT)), np.int64))
+        self.names, self.starts = list(corpus.documents), [0, *itertools.accumulate(map(len, hashes))]
+        joined = np.concatenate([np.empty(0, np.int64), *hashes])
+        self.order = joined.argsort(kind="stable")
+        self.hashes = joined[self.order]
+
+    def places(self, phrase: int) -> Iterator[tuple[str, int]]:
+        """Its document and the number of its first word, for the first few places."""
+        first = int(self.hashes.searchsorted(phrase))
+        for at in range(first, min(first + PLACES_PER_PHRASE, len(self.hashes))):
+            if self.hashes[at] != phrase:
+                return
+            document = bisect.bisect(self.starts, self.order[at]) - 1
+            yield self.names[document], int(self.order[at]) - self.starts[document]
+
+
 class Elider:
     """Swaps stretches of more than 12 words copied from a corpus for markers, and back.
 
@@ -55,16 +85,11 @@ class Elider:
         return replace_markers(text, self._restored)
 
     @cached_property
-    def _words(self) -> dict[str, Words]:
-        return {name: Words(document.text) for name, document in self.corpus.documents.items()}
+    def _phrases(self) -> Phrases:
+        return Phrases(self.corpus)
 
-    @cached_property
-    def _places(self) -> dict[int, list[tuple[str, int]]]:
-        places = defaultdict(list)
-        for name, words in self._words.items():
-            for first in range(len(words.keys) - LONGEST_KEPT):
-                places[words.phrase(first)].append((name, first))
-        return places
+    def _words(self, name: str) -> Words:
+        return _words_of(self.corpus.documents[name].text)
 
     def _elided_parts(self, text: str) -> Iterator[str]:
         words = Words(text)
@@ -76,7 +101,7 @@ class Elider:
             if len(text[start:end].split()) <= LONGEST_KEPT:
                 first += 1
                 continue
-            source = slice(*self._words[name].span(place, count))
+            source = slice(*self._words(name).span(place, count))
             yield escape(text[done:start])
             yield write_marker(text[start:end], self.corpus.documents[name].text[source], name, source.start)
             first, done = first + count, end
@@ -85,8 +110,8 @@ class Elider:
     def _longest_copy(self, words: Words, first: int) -> tuple[int, str, int]:
         """The number of words copied from here on, their document, and the first one's place in it."""
         copies = [(0, "", 0)]
-        for name, place in self._places.get(words.phrase(first), [])[:PLACES_PER_PHRASE]:
-            source = self._words[name].keys
+        for name, place in self._phrases.places(words.phrase(first)):
+            source = self._words(name).keys
             limit = min(len(words.keys) - first, len(source) - place)
             count = next((n for n in range(limit) if words.keys[first + n] != source[place + n]), limit)
             copies.append((count, name, place))

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 
 from rag.corpus.cleaning import clean
@@ -105,7 +106,10 @@ def _local_entries(folder: Path) -> dict[str, Entry]:
     return {}
 
 
+_cleaned = lru_cache(maxsize=MAX_FILES)(clean)  # every page of a site loads the corpus anew
+
+
 def _read_document(path: Path) -> str:
-    if not (text := clean(extract(path))):
+    if not (text := _cleaned(extract(path))):
         raise InputError(f"{path}: the file is empty.")
     return text

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("rag")
 # These change no answer, so a run resumes after they are mended or raised.
-NOT_OF_THE_SYSTEM = {"judge", "cost", "report", "gates", "risks", "sweep"}
+NOT_OF_THE_SYSTEM = {"judge", "cost", "cluster", "report", "gates", "risks", "sweep"}
 PATIENCE = ("timeout", ".attempts", ".concurrency", ".api_key_env", ".batch_size")
 # One question that always fails must not have a nightly job report the same old answers for ever.
 RETRY_HOURS = 12

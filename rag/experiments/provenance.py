@@ -4,12 +4,14 @@ import datetime
 import os
 import platform
 import subprocess
+import sys
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
 from rag.corpus import Corpus
 from rag.models import hub
+from rag.models.devices import device
 from rag.records.questions import QuestionSet
 from rag.records.schema import Provenance, Source
 
@@ -24,7 +26,7 @@ def of_machine(root: Path, models: Iterable[str]) -> Provenance:
     """`models` are the local ones that were used."""
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     revisions = {name: hub.revision(name) for name in sorted(set(filter(None, models)))}
-    processor = f", {_processor()}" if revisions else ""
+    processor = _processor() if revisions else ""
     return Provenance(
         models=revisions,
         packages={"python": platform.python_version()} | {name: installed.get(name, "") for name in PACKAGES},
@@ -69,6 +71,7 @@ def _commit(root: Path) -> str:
 
 
 def _processor() -> str:
-    import torch
-
-    return torch.backends.cpu.get_cpu_capability()
+    """What decides how a model's sums are rounded. Only a run that computed something has imported torch."""
+    if not (torch := sys.modules.get("torch")):
+        return ""
+    return ", " + (torch.cuda.get_device_name() if device() == "cuda" else torch.backends.cpu.get_cpu_capability())

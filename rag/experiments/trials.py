@@ -23,7 +23,7 @@ ANSWERING = {"generator", "prompt", "abstention", "cost"}
 
 
 def fingerprint(settings: Settings, leaving_out: Iterable[str] = ()) -> str:
-    values = settings.model_dump(mode="json", exclude={"sweep", "report", "gates", "risks", *leaving_out})
+    values = settings.model_dump(mode="json", exclude={"sweep", "cluster", "report", "gates", "risks", *leaving_out})
     values.get("cost", {}).pop("budget", None)
     return checksum(json.dumps(values, sort_keys=True))[:24]
 

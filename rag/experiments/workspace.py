@@ -34,7 +34,7 @@ class Workspace:
 
     @cached_property
     def cache(self) -> CallCache:
-        return CallCache(self.cache_folder / "calls")
+        return CallCache(self.cache_folder / "calls", self.settings.cluster)
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -62,6 +62,12 @@ class Workspace:
             return self._find(download=False)
         finally:
             log.removeFilter(hold_back)
+
+    def on(self, corpus: Corpus) -> "Workspace":
+        """The same files and cache, with other documents."""
+        other = Workspace(self.root, self.settings)
+        vars(other).update(cache=self.cache, corpus=corpus, local_corpus=corpus)
+        return other
 
     def corpus_at_hand(self, test_set: QuestionSet) -> Corpus | None:
         """For an outside system: no download, and the sample only if the questions are about it."""

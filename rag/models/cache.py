@@ -9,13 +9,17 @@ import uuid
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from diskcache import Cache, JSONDisk
 from tqdm import tqdm
 
+from rag.config.runs import Cluster
 from rag.errors import InputError
+from rag.models import hub
+from rag.models.cluster import Compute, Workers
 
 Result = TypeVar("Result")
 TOKENS = ("prompt_tokens", "completion_tokens")
@@ -24,39 +28,56 @@ TOKENS = ("prompt_tokens", "completion_tokens")
 class CallCache:
     """`computed` counts the tokens of the calls that were made, and `replayed` of those that the cache answered."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, cluster: Cluster | None = None) -> None:
         self.folder = folder
+        self.workers = Workers(cluster) if cluster and cluster.scheduler else None
         self.computed: Counter[str] = Counter()
         self.replayed: Counter[str] = Counter()
         self._store: Cache | None = None
         self._turn = threading.Lock()
 
+    def identity(self, name: str, precision: str = "float32") -> dict[str, str]:
+        """What a key must say of a local model, wherever it will run."""
+        return (self.workers or hub).identity(name, precision)
+
+    def at_once(self) -> int:
+        """How many callers it takes to keep the models busy."""
+        return self.workers.at_once() if self.workers else 1
+
     def map(
         self,
         setup: dict[str, Any],
         inputs: Sequence[Any],
-        compute: Callable[[list[Any]], Sequence[Any]],
+        compute: Compute,
         batch_size: int,
         progress: str = "",
+        *,
+        portable: bool = False,
+        held_as: Callable[[Any], Any] = lambda reply: reply,
     ) -> list[Any]:
         """`compute` over the inputs not seen before, in batches of like length, each saved as it ends.
 
         `setup` must hold everything besides the input that can change a reply. Inputs and replies are JSON.
+        A `portable` computation needs only the local model in `setup`, so a cluster's workers can make it.
         """
-        texts = [json.dumps([setup, value], sort_keys=True) for value in inputs]
-        keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
-        replies = self._with_store(_read, keys)
+        keys, sizes = [], []
+        for text in (json.dumps([setup, value], sort_keys=True) for value in inputs):
+            keys.append(hashlib.sha256(text.encode()).hexdigest())
+            sizes.append(len(text))
+        replies = self._with_store(partial(_read, held_as), keys)
         self._count(self.replayed, replies.values())
         missing = {key: n for n, key in enumerate(keys) if replies[key] is None}
-        order = sorted(missing.values(), key=lambda n: len(texts[n]))
+        order = sorted(missing.values(), key=sizes.__getitem__)
+        places = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
+        batches = [[inputs[n] for n in batch] for batch in places]
+        spread = self.workers.map(setup, compute, batches) if self.workers and portable and batches else None
         with tqdm(total=len(order), desc=progress, disable=not (progress and order), delay=1, mininterval=2) as bar:
-            for start in range(0, len(order), batch_size):
-                batch = order[start : start + batch_size]
-                fresh = dict(zip((keys[n] for n in batch), compute([inputs[n] for n in batch]), strict=True))
+            for number, computed in spread or enumerate(map(compute, batches)):
+                fresh = dict(zip((keys[n] for n in places[number]), computed, strict=True))
                 self._count(self.computed, fresh.values())
                 self._with_store(_write, fresh)
-                replies |= fresh
-                bar.update(len(batch))
+                replies |= {key: held_as(reply) for key, reply in fresh.items()}
+                bar.update(len(fresh))
         return [replies[key] for key in keys]
 
     def _count(self, tally: Counter[str], replies: Iterable[Any]) -> None:
@@ -97,11 +118,11 @@ class CallCache:
         )
 
 
-def _read(store: Cache, keys: list[str]) -> dict[str, Any]:
+def _read(held_as: Callable[[Any], Any], store: Cache, keys: list[str]) -> dict[str, Any]:
     replies = dict.fromkeys(keys)
     for key in replies:
         try:
-            replies[key] = store.get(key)
+            replies[key] = None if (reply := store.get(key)) is None else held_as(reply)
         except (zlib.error, ValueError):  # a damaged entry is computed again
             continue
     return replies

@@ -28,7 +28,7 @@ class Sampler:
     def drawn(self, n: int, scores: torch.Tensor) -> torch.Tensor:
         """The Gumbel-max trick: the best of these is a draw from softmax(scores / temperature)."""
         noise = torch.empty(scores.shape, dtype=torch.float64).exponential_(generator=self.generators[n])
-        return scores - self.temperature * noise.log()
+        return scores - self.temperature * noise.log().to(scores.device)
 
 
 def generate_options(max_tokens: int, temperature: float, seeds: list[int]) -> dict[str, Any]:
@@ -49,6 +49,9 @@ class Row:
 def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, rows: list[Row], **options: Any) -> tuple:
     outputs = []
     new = query.shape[2]
+    begun = rows[0].length
+    seen = query.new_ones(new, begun + new, dtype=torch.bool).tril(begun) if new > 1 and begun else None
+    causal = new > 1 and not begun
     for n, row in enumerate(rows):
         if module.layer_idx not in row.memory:
             row.memory[module.layer_idx] = key.new_empty(2, 1, key.shape[1], row.capacity, key.shape[3])
@@ -56,7 +59,7 @@ def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, rows: list
         keys[:, :, row.length :], values[:, :, row.length :] = key[n], value[n]
         outputs.append(
             torch.nn.functional.scaled_dot_product_attention(
-                query[n : n + 1], keys, values, is_causal=new > 1, scale=options.get("scaling"), enable_gqa=True
+                query[n : n + 1], keys, values, seen, is_causal=causal, scale=options.get("scaling"), enable_gqa=True
             )
         )
     return torch.cat(outputs).transpose(1, 2).contiguous(), None
@@ -66,23 +69,43 @@ AttentionInterface.register("rows", _attend)
 
 
 def _step(model: Any, rows: list[Row], tokens: list[list[int]]) -> None:
-    ids = torch.tensor(tokens)
-    positions = torch.tensor([[row.length] for row in rows]) + torch.arange(ids.shape[1])
+    ids = torch.tensor(tokens, device=model.device)
+    positions = (torch.tensor([[row.length] for row in rows]) + torch.arange(ids.shape[1])).to(model.device)
     logits = model(ids, position_ids=positions, use_cache=False, logits_to_keep=1, rows=rows).logits
     for row, scores in zip(rows, logits[:, -1], strict=True):
         row.length += ids.shape[1]
         row.written.append(int((row.sampler.drawn(0, scores) if row.sampler else scores).argmax()))
 
 
+def _read(model: Any, row: Row, prompt: list[int], shared: int, openings: dict[tuple[int, ...], Row]) -> None:
+    if opening := tuple(prompt[:shared]):
+        if opening not in openings:
+            openings[opening] = Row(shared)
+            _step(model, [openings[opening]], [list(opening)])
+        row.length = shared
+        for layer, memory in openings[opening].memory.items():
+            row.memory[layer] = torch.nn.functional.pad(memory, (0, 0, 0, row.capacity - shared))
+    _step(model, [row], [prompt[shared:]])
+
+
 @torch.inference_mode()
 def decode(
-    model: Any, prompts: list[list[int]], max_tokens: int, stop: set[int], temperature: float, seeds: list[int]
+    model: Any,
+    prompts: list[list[int]],
+    shared: list[int],
+    max_tokens: int,
+    stop: set[int],
+    temperature: float,
+    seeds: list[int],
 ) -> list[list[int]]:
-    """The tokens written after each prompt, with the stop token if one was reached."""
+    """The tokens written after each prompt, with the stop token if one was reached.
+
+    A prompt's first `shared` tokens are read once for all the prompts that begin so.
+    """
     if model.config.model_type != "llama":  # other families attend in ways that `_attend` doesn't know
         each = [generate_options(max_tokens, temperature, [seed]) for seed in seeds]
         return [
-            model.generate(torch.tensor([ids]), **options)[0, len(ids) :].tolist()
+            model.generate(torch.tensor([ids], device=model.device), **options)[0, len(ids) :].tolist()
             for ids, options in zip(prompts, each, strict=True)
         ]
     model.set_attn_implementation("rows")
@@ -90,8 +113,9 @@ def decode(
         Row(len(prompt) + max_tokens, Sampler(temperature, [seed]) if temperature else None)
         for prompt, seed in zip(prompts, seeds, strict=True)
     ]
-    for row, prompt in zip(rows, prompts, strict=True):
-        _step(model, [row], [prompt])
+    openings: dict[tuple[int, ...], Row] = {}
+    for row, prompt, length in zip(rows, prompts, shared, strict=True):
+        _read(model, row, prompt, length, openings)
     while active := [row for row in rows if row.written[-1] not in stop and len(row.written) < max_tokens]:
         _step(model, active, [row.written[-1:] for row in active])
     return [row.written for row in rows]

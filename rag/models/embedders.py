@@ -9,7 +9,6 @@ import numpy as np
 from rag.config import Settings
 from rag.config.services import Embeddings
 from rag.errors import CallFailed, InputError
-from rag.models import hub
 from rag.models.cache import CallCache
 from rag.models.compatible import connect, rough_tokens
 from rag.models.encoders import embed
@@ -29,12 +28,13 @@ class Embedder(Protocol):
 class LocalEmbedder:
     name: str
     cache: CallCache
+    precision: str
 
     def identity(self) -> dict[str, Any]:
-        return hub.identity(self.name)
+        return self.cache.identity(self.name, self.precision)
 
     def embed(self, texts: Sequence[str], query: bool = False, progress: str = "") -> np.ndarray:
-        return embed(self.name, texts, self.cache, query, progress)
+        return embed(self.name, texts, self.cache, query, progress, self.precision)
 
 
 @dataclass
@@ -93,4 +93,4 @@ def make_embedder(settings: Settings, cache: CallCache) -> Embedder:
         return EndpointEmbedder(served.model_copy(update={"model": served.model or settings.retrieval.embedder}), cache)
     if served.model:
         raise InputError("embeddings.model needs embeddings.base_url. A local model goes in retrieval.embedder.")
-    return LocalEmbedder(settings.retrieval.embedder, cache)
+    return LocalEmbedder(settings.retrieval.embedder, cache, settings.retrieval.precision)

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import json
 import logging
 import platform
 from functools import cache, lru_cache
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rag.errors import InputError
+from rag.models import devices
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 OTHER_RUNTIMES = ["onnx/*", "openvino/*", "runs/*"]
@@ -51,14 +53,30 @@ def revision(name: str) -> str:
 @cache
 def identity(name: str, precision: str = "float32") -> dict[str, str]:
     """What a cache key must say of a model."""
-    if precision == "int8" and platform.machine().lower() not in ("x86_64", "amd64"):
-        precision = "float32"
-    return {"model": name, "revision": revision(name), "precision": precision}
+    return {
+        "model": name,
+        "revision": revision(name),
+        "precision": devices.resolved(precision),
+        "device": devices.device(),
+    }
+
+
+@cache
+def is_reader(name: str) -> bool:
+    """Whether the model marks its answer in a passage, and does not write one."""
+    try:
+        heads = json.loads((fetch(name) / "config.json").read_text(encoding="utf-8"))["architectures"]
+        return any(head.endswith("ForQuestionAnswering") for head in heads)
+    except (OSError, ValueError, LookupError, TypeError):  # loading it will say what is wrong
+        return False
 
 
 @lru_cache(maxsize=6)
 def load(name: str, head: str, precision: str = "float32") -> tuple[Any, Any]:
-    """The tokenizer and the model. `head` names a transformers class, such as `AutoModel`."""
+    """The tokenizer and the model. `head` names a transformers class, such as `AutoModel`.
+
+    `precision` is one that `identity` gave.
+    """
     import torch
     import transformers
 
@@ -69,14 +87,16 @@ def load(name: str, head: str, precision: str = "float32") -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     folder = fetch(name)
     small = precision == "int8" and int8.available()
+    dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        model = getattr(transformers, head).from_pretrained(folder, dtype="auto" if small else torch.float32)
+        model = getattr(transformers, head).from_pretrained(folder, dtype="auto" if small else dtype)
     except (OSError, ValueError) as error:
         raise InputError(f"The model {name} can't be loaded as {head}: {str(error).splitlines()[0]}") from None
     if small:
         int8.quantize(model)
-    return tokenizer, model.float().eval().requires_grad_(False)
+        model.float()
+    return tokenizer, model.to(devices.device()).eval().requires_grad_(False)
 
 
 def _keep_freed_memory() -> None:

@@ -1,6 +1,7 @@
 """Language models: one that runs in this process, and the choice between it and an endpoint."""
 
 import json
+import os
 import time
 import zlib
 from dataclasses import asdict, dataclass
@@ -32,7 +33,7 @@ class LanguageModel(Protocol):
 
 @dataclass
 class LocalModel:
-    """A Hugging Face chat or sequence-to-sequence model on the CPU. A sample is seeded by its prompt and repeat."""
+    """A Hugging Face chat or sequence-to-sequence model. A sample is seeded by its prompt and repeat."""
 
     settings: ModelSettings
     cache: CallCache
@@ -41,43 +42,50 @@ class LocalModel:
         if not prompts:
             return []
         setup: dict[str, Any] = {"max_tokens": self.settings.max_tokens}
-        setup |= hub.identity(self.settings.model, self.settings.precision)
+        setup |= self.cache.identity(self.settings.model, self.settings.precision)
         if self.settings.temperature:
             setup |= {"temperature": self.settings.temperature, "repeat": repeat}
-        replies = self.cache.map(setup, prompts, partial(self._generate, repeat), self.settings.batch_size, progress)
+        generate = partial(_generate, setup)
+        replies = self.cache.map(setup, prompts, generate, self.settings.batch_size, progress, portable=True)
         return [Completion(**reply) for reply in replies]
 
-    def _generate(self, repeat: int, prompts: list[Messages]) -> list[dict[str, Any]]:
-        from transformers import AutoConfig
 
-        from rag.models.decoding import decode, generate_options
+def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, Any]]:
+    from transformers import AutoConfig
 
-        name, limit, temperature = self.settings.model, self.settings.max_tokens, self.settings.temperature
-        seeds = [zlib.crc32(json.dumps([prompt, repeat], sort_keys=True).encode()) for prompt in prompts]
-        seq2seq = AutoConfig.from_pretrained(hub.fetch(name)).is_encoder_decoder
-        head = "AutoModelForSeq2SeqLM" if seq2seq else "AutoModelForCausalLM"
-        tokenizer, model = hub.load(name, head, self.settings.precision)
-        ids = [_encode(tokenizer, prompt) for prompt in prompts]
-        room = getattr(model.config, "max_position_embeddings", 8192) - limit
-        if (longest := max(map(len, ids))) > room:
-            raise InputError(
-                f"A prompt has {longest} tokens and {name} has room for {room}. Use fewer or smaller chunks."
-            )
-        ends = model.generation_config.eos_token_id
-        stop = set(ends if isinstance(ends, list) else [ends])
-        started = time.perf_counter()
-        if seq2seq:
-            batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt")
-            padded = model.generate(**batch, **generate_options(limit, temperature, seeds)).tolist()
-            written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
-        else:
-            written = decode(model, ids, limit, stop, temperature, seeds)
-        seconds = (time.perf_counter() - started) / len(prompts)
-        texts = tokenizer.batch_decode(written, skip_special_tokens=True)
-        return [
-            asdict(Completion(text.strip(), len(prompt), len(out), seconds, truncated=stop.isdisjoint(out)))
-            for text, prompt, out in zip(texts, ids, written, strict=True)
-        ]
+    from rag.models.decoding import decode, generate_options
+
+    name, limit, temperature = setup["model"], setup["max_tokens"], setup.get("temperature", 0)
+    seeds = [zlib.crc32(json.dumps([prompt, setup.get("repeat")], sort_keys=True).encode()) for prompt in prompts]
+    seq2seq = AutoConfig.from_pretrained(hub.fetch(name)).is_encoder_decoder
+    head = "AutoModelForSeq2SeqLM" if seq2seq else "AutoModelForCausalLM"
+    tokenizer, model = hub.load(name, head, setup["precision"])
+    ids = [_encode(tokenizer, prompt) for prompt in prompts]
+    room = getattr(model.config, "max_position_embeddings", 8192) - limit
+    if (longest := max(map(len, ids))) > room:
+        raise InputError(f"A prompt has {longest} tokens and {name} has room for {room}. Use fewer or smaller chunks.")
+    ends = model.generation_config.eos_token_id
+    stop = set(ends if isinstance(ends, list) else [ends])
+    started = time.perf_counter()
+    if seq2seq:
+        batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
+        padded = model.generate(**batch, **generate_options(limit, temperature, seeds)).tolist()
+        written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
+    else:
+        shared = [_examples(tokenizer, prompt, row) for prompt, row in zip(prompts, ids, strict=True)]
+        written = decode(model, ids, shared, limit, stop, temperature, seeds)
+    seconds = (time.perf_counter() - started) / len(prompts)
+    texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+    return [
+        asdict(Completion(text.strip(), len(prompt), len(out), seconds, truncated=stop.isdisjoint(out)))
+        for text, prompt, out in zip(texts, ids, written, strict=True)
+    ]
+
+
+def _examples(tokenizer: Any, messages: Messages, ids: list[int]) -> int:
+    """How many of a prompt's tokens are worked examples. The batch must have no say in this, or it would in replies."""
+    last = max(number for number, message in enumerate(messages) if message["role"] == "user")
+    return len(os.path.commonprefix([_encode(tokenizer, messages[:last]), ids[:-1]])) if last > 1 else 0
 
 
 def _encode(tokenizer: Any, messages: Messages) -> list[int]:

@@ -85,6 +85,6 @@ def shared_index(corpus: Corpus, chunking: Chunking) -> Index:
     return _index(tuple(corpus.documents.values()), chunking.model_dump_json())
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2)
 def _index(documents: tuple[Document, ...], chunking: str) -> Index:
     return Index(documents, Chunking.model_validate_json(chunking))

@@ -9,14 +9,16 @@ from functools import cached_property
 from pathlib import Path
 
 from jinja2 import Template
-from tqdm import tqdm
 
 from rag.config import Settings
 from rag.corpus import Corpus
 from rag.corpus.sentences import sentences
 from rag.errors import CallFailed
+from rag.models import hub
 from rag.models.cache import CallCache
+from rag.models.encoders import extracts
 from rag.models.language import Completion, Messages, language_model
+from rag.models.threads import in_threads
 from rag.records.schema import Chunk, Item, Usage
 from rag.systems.abstention import REFUSAL, answerable
 from rag.systems.index import header
@@ -54,13 +56,16 @@ class Pipeline:
 
     def retrieve(self, items: list[Item]) -> None:
         retriever = self.retriever if self.corpus.documents else None
-        for item in tqdm(items, desc="Retrieving", delay=2):
+
+        def retrieve(item: Item) -> None:
             started = time.perf_counter()
             try:
                 item.chunks = retriever.retrieve(item.question) if retriever else []
             except CallFailed as failure:  # of an embedder behind an endpoint
                 item.error = str(failure)
             item.seconds = time.perf_counter() - started
+
+        in_threads(retrieve, items, self.cache.at_once(), "Retrieving")
 
     def hand_over_citations(self, items: list[Item]) -> None:
         for item in items:
@@ -74,26 +79,48 @@ class Pipeline:
 
     def generate(self, items: list[Item], may_decline: bool = True) -> None:
         items = [item for item in items if not item.error]
-        requests: dict[int, list[Request]] = defaultdict(list)
-        for item in tqdm(items, desc="Reading chunks", delay=2):
+
+        def goes_on(item: Item) -> bool:
             started = time.perf_counter()
-            if self.settings.abstention.reader and not (self._answerable(item) if may_decline else item.chunks):
+            declines = self.settings.abstention.reader and not (self._answerable(item) if may_decline else item.chunks)
+            if declines:
                 item.answer, item.usage = REFUSAL, Usage()
-            else:
-                requests[item.repeat or 0] += self._requests(item)
             item.seconds = (item.seconds or 0) + time.perf_counter() - started
+            return not declines
+
+        asked = list(itertools.compress(items, in_threads(goes_on, items, self.cache.at_once(), "Reading chunks")))
         generator = self.settings.generator
-        if requests and not generator.base_url:
+        local = bool(asked) and not generator.base_url
+        if local:
             self.used.add(generator.model)
-        model = language_model(generator, self.cache)
-        for repeat, asked in requests.items():
-            progress = f"Answering, repeat {repeat}" if repeat else "Answering"
-            answered = zip(asked, model.complete(list(map(self._prompt, asked)), progress, repeat), strict=True)
-            for _, group in itertools.groupby(answered, key=lambda pair: id(pair[0].item)):
-                parts = list(group)
-                self._assemble(parts[0][0].item, parts)
+        (self._extract if local and hub.is_reader(generator.model) else self._write)(asked)
         for item in items:
             item.seconds = round(item.seconds or 0, 2)
+
+    def _extract(self, items: list[Item]) -> None:
+        """The answer is the span that the reader is surest of, in any chunk. It declines if it prefers none."""
+        pairs = [(item.question, chunk.text) for item in items for chunk in item.chunks or []]
+        started = time.perf_counter()
+        spans = iter(extracts(self.settings.generator.model, pairs, self.cache, "Answering"))
+        each = (time.perf_counter() - started) / len(items)
+        for item in items:
+            found = [(next(spans), chunk) for chunk in item.chunks or []]
+            best = max(found, key=lambda pair: pair[0].margin, default=None)
+            item.answer, item.usage, item.seconds = REFUSAL, Usage(), (item.seconds or 0) + each
+            if best and best[0].margin > 0 and best[0].text:
+                self._sign(item, [best[0].text], [best[1].document])
+
+    def _write(self, items: list[Item]) -> None:
+        requests: dict[int, list[Request]] = defaultdict(list)
+        for item in items:
+            requests[item.repeat or 0] += self._requests(item)
+        model = language_model(self.settings.generator, self.cache)
+        for repeat, asked in requests.items():
+            progress = f"Answering, repeat {repeat}" if repeat else "Answering"
+            answered = zip(asked, model.complete(list(map(self.prompt, asked)), progress, repeat), strict=True)
+            for _, group in itertools.groupby(answered, key=lambda pair: id(pair[0].item)):
+                parts = list(group)
+                self.assemble(parts[0][0].item, parts)
 
     def _routes(self, question: str) -> list[list[str]]:
         return self.retriever.router.routes(question) if self.corpus.documents and self.retriever.router else []
@@ -113,14 +140,14 @@ class Pipeline:
         dates = [header(self.corpus.documents[side[0].document]).partition(":")[0] for side in sides]
         return [Request(item, side, lead.replace("{date}", date)) for side, date in zip(sides, dates, strict=True)]
 
-    def _prompt(self, request: Request) -> Messages:
+    def prompt(self, request: Request) -> Messages:
         prompt = self.settings.prompt
         # The best chunk goes last, next to the question, where a small model attends most.
         text = Template(TEMPLATE).render(chunks=request.chunks[::-1], question=request.item.question, **dict(prompt))
         turns = {"system": prompt.system, "user": text, "assistant": request.lead}
         return [{"role": role, "content": content} for role, content in turns.items() if content]
 
-    def _assemble(self, item: Item, parts: list[tuple[Request, Completion]]) -> None:
+    def assemble(self, item: Item, parts: list[tuple[Request, Completion]]) -> None:
         texts, cited = [], []
         for request, completion in parts:
             if completion.error:
@@ -132,15 +159,18 @@ class Pipeline:
             item.truncated |= completion.truncated and text.endswith(completion.text)
             texts.append(text)
             cited += _sources(text, request.chunks) or ([request.chunks[0].document] if request.lead else [])
-        item.cited = list(dict.fromkeys(cited))
-        sources = "; ".join(header(self.corpus.documents[name]) for name in item.cited)
-        item.answer = " ".join(texts) + (f"\n\nSource: {sources}" if sources else "")
+        self._sign(item, texts, cited)
         replies = [completion for _, completion in parts]
         item.seconds = (item.seconds or 0) + sum(reply.seconds for reply in replies)
         item.usage = Usage(
             prompt_tokens=sum(reply.prompt_tokens for reply in replies),
             completion_tokens=sum(reply.completion_tokens for reply in replies),
         )
+
+    def _sign(self, item: Item, texts: list[str], cited: list[str]) -> None:
+        item.cited = list(dict.fromkeys(cited))
+        sources = "; ".join(header(self.corpus.documents[name]) for name in item.cited)
+        item.answer = " ".join(texts) + (f"\n\nSource: {sources}" if sources else "")
 
 
 def _sources(answer: str, chunks: list[Chunk]) -> list[str]:

@@ -28,6 +28,8 @@ class Retriever:
         self.chunks = self.index.chunks
         self.router = Router(corpus) if self.settings.route else None
         self.vectors = None
+        if self.chunks and self.settings.mode != "dense":
+            self.index.keywords  # noqa: B018 - built now, before several threads would each build it
         if self.chunks and self.settings.mode != "bm25":
             self.embedder = make_embedder(settings, cache)
             self.vectors = self.index.vectors(self.embedder, settings.store, folder)

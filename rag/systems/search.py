@@ -33,7 +33,9 @@ def by_meaning(vectors: VectorIndex, query: tuple[float, ...], depth: int, docum
 @lru_cache(maxsize=REMEMBERED)
 def by_keyword(index: Index, question: str, depth: int, documents: tuple[str, ...]) -> Found:
     keywords, started = index.keywords, time.perf_counter()
-    retriever = BM25Retriever(existing_bm25=keywords, similarity_top_k=depth, filters=_within(documents))
+    # A mask, since llama-index takes ten times as long to work one out from a filter.
+    mask = [int(chunk.document in documents) for chunk in index.chunks.values()] if documents else None
+    retriever = BM25Retriever(existing_bm25=keywords, similarity_top_k=depth, corpus_weight_mask=mask)
     return _ordered(((hit.node_id, hit.score) for hit in retriever.retrieve(question)), started)
 
 

@@ -26,8 +26,8 @@ PREFIX = "rag-logbook-"
 RENEW, IN_USE, ABANDONED = 300, 3600, 30 * 86400  # seconds
 TIMEOUT = 60
 
-# Gives the embedded nodes whose ids are not among those stored.
-Missing = Callable[[set[str]], list[Any]]
+# Gives the embedded nodes whose ids are not among those stored, a batch at a time.
+Missing = Callable[[set[str]], Iterator[list[Any]]]
 
 
 @contextmanager
@@ -51,7 +51,8 @@ def in_memory(missing: Missing) -> Any:
     from llama_index.core.vector_stores import SimpleVectorStore
 
     vectors = SimpleVectorStore()
-    vectors.add(missing(set()))
+    for nodes in missing(set()):
+        vectors.add(nodes)
     return vectors
 
 
@@ -116,9 +117,8 @@ def _filled(collection: Any, missing: Missing) -> Any:
 
     vectors = ChromaVectorStore(chroma_collection=collection)
     pages = (collection.get(include=[], limit=BATCH, offset=start) for start in range(0, collection.count(), BATCH))
-    nodes = missing({name for page in pages for name in page["ids"]})
-    for start in range(0, len(nodes), BATCH):
-        vectors.add(nodes[start : start + BATCH])
+    for nodes in missing({name for page in pages for name in page["ids"]}):
+        vectors.add(nodes)
     return vectors
 
 

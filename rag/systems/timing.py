@@ -1,11 +1,13 @@
 """The seconds that calls took when they were really made, whether or not a cache answers them now."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rag.models.cache import CallCache
+from rag.models.cluster import Compute
 
 
 @dataclass
@@ -15,22 +17,22 @@ class TimedCache:
     cache: CallCache
     seconds: float = 0.0
 
-    def map(
-        self,
-        setup: dict[str, Any],
-        inputs: Sequence[Any],
-        compute: Callable[[list[Any]], Sequence[Any]],
-        batch_size: int,
-        progress: str = "",
-    ) -> list[Any]:
-        def timed(batch: list[Any]) -> list[Any]:
-            started = time.perf_counter()
-            replies = compute(batch)
-            each = (time.perf_counter() - started) / len(batch)
-            # A caller with the plain cache should not have to pay for the same calls again.
-            self.cache.map(setup, batch, lambda new: [replies[batch.index(value)] for value in new], len(batch))
-            return [[reply, each] for reply in replies]
+    def identity(self, name: str, precision: str = "float32") -> dict[str, str]:
+        return self.cache.identity(name, precision)
 
-        pairs = self.cache.map(setup | {"timed": True}, inputs, timed, batch_size, progress)
+    def map(
+        self, setup: dict[str, Any], inputs: Sequence[Any], compute: Compute, *options: Any, portable: bool = False
+    ) -> list[Any]:
+        pairs = self.cache.map(setup | {"timed": True}, inputs, partial(_timed, compute), *options, portable=portable)
         self.seconds += sum(seconds for _, seconds in pairs)
-        return [reply for reply, _ in pairs]
+        replies = [reply for reply, _ in pairs]
+        # A caller with the plain cache should not have to pay for the same calls again.
+        self.cache.map(setup, inputs, lambda new: [replies[inputs.index(value)] for value in new], len(inputs) or 1)
+        return replies
+
+
+def _timed(compute: Compute, batch: list[Any]) -> list[Any]:
+    started = time.perf_counter()
+    replies = compute(batch)
+    each = (time.perf_counter() - started) / len(batch)
+    return [[reply, each] for reply in replies]

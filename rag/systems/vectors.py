@@ -4,6 +4,7 @@ import math
 import threading
 import time
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,10 @@ class VectorIndex:
             self.vectors, client = open_store(self.name, self._missing, self.store, self.folder)
         self._close, self._opened = weakref.finalize(self, client.close), time.time()
 
-    def _missing(self, stored: set[str]) -> list[TextNode]:
+    def _missing(self, stored: set[str]) -> Iterator[list[TextNode]]:
+        """Without their text: no search reads it, and Chroma would spend longer on it than on the vector."""
         nodes = [node for node in self.nodes if node.node_id not in stored]
         vectors: Any = self.embedder.embed([node.text for node in nodes], progress="Indexing") if nodes else []
-        return [node.model_copy(update={"embedding": v.tolist()}) for node, v in zip(nodes, vectors, strict=True)]
+        for start in range(0, len(nodes), stores.BATCH):
+            batch = zip(nodes[start : start + stores.BATCH], vectors[start:], strict=False)
+            yield [node.model_copy(update={"text": "", "embedding": vector.tolist()}) for node, vector in batch]
