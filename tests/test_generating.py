@@ -63,7 +63,7 @@ def test_each_spoiled_question_is_dropped_for_its_own_reason(study, endpoint):
         " 45 teachers": filters.GIVES_AWAY,
         "": filters.UNREADABLE,
     }
-    assert "a {{ lorry }} driver" in endpoint.requests[0]["messages"][-1]["content"]
+    assert "a {{ lorry }} driver" in endpoint.requests[0]["messages"][0]["content"]
     assert "2 single hop (6 wanted)" in result.headline
     assert repr(rag.generate(study, replay=result.path)) == repr(result)
 
@@ -97,12 +97,20 @@ def test_an_unanswerable_question_is_dropped_if_the_corpus_answers_it_or_it_repe
         ("What does the speaker say here?", True),
         ("Why did they raise the buffer in March?", True),
         ("What is the rate?", True),
+        ("What did the reforms change for small banks?", True),
+        ("What did the reforms of 2014 change for small banks?", False),
         ("Why did the US raise tariffs on steel?", False),
         ("When did Walmart stores open their first branch?", False),
     ],
 )
 def test_standing_alone(question, leans):
     assert filters.leans(question) == leans
+
+
+def test_a_question_for_a_figure_needs_one_in_its_answer():
+    assert filters.lacks_figure("What is the growth rate in 2024?", "In 2024 it is faster than before.")
+    assert not filters.lacks_figure("How many loans are fixed?", "A quarter of them.")
+    assert not filters.lacks_figure("Who runs the ferry?", "The council.")
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,9 @@ TITLE_WORDS = 12
 APART = 200  # characters between two facts of one document, for them to count as two passages
 SHORTLIST, RELATED, REPEATS = 8, 0.45, 0.8
 _LEANS_BACK = re.compile(
-    r"(?:\w+ ?, )?(?:(?:But|And|So|In|For|At|By) )?(?:it|its|they|their|this|these|that|those|he|she|his|her|such|both|"
-    r"as (?:he|she|they)|thus|another|other|also|finally|first|second|third|then|later|here)\b",
+    r"(?:[\w ]{1,50}, )?(?:(?:But|And|So|In|For|At|By|With all|[\w ]{1,20} of) )?"
+    r"(?:it|its|they|their|this|these|that|those|he|she|his|her|such|both|as (?:he|she|they)|thus|another|other|also|"
+    r"finally|first|second|third|then|later|here|meaning|welcome)\b",
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(

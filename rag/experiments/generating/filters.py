@@ -1,5 +1,6 @@
 """The reasons for dropping a generated question. The cheap ones are tried first."""
 
+import itertools
 import re
 from collections.abc import Callable
 
@@ -38,6 +39,20 @@ _POINTS = re.compile(
     r"referred to|discussed|this|these|those|you|your|we|our|(?-i:us))\b",
     re.IGNORECASE,
 )
+_BARE_NOUN = re.compile(
+    r"\b[Tt]he (?:new |main )?(?:reform|analysis|change|forum|report|review|measure|framework|polic(?:y|ie)|approach|"
+    r"proposal|plan|stud(?:y|ie)|survey|research|project|initiative|programme|process|situation|decision|event|"
+    r"conference|committee|group|story|character|man|woman|company|organi[sz]ation|countr(?:y|ie)|period|work|issue)s?"
+    r"\b(?! (?:of|in|on|to|for|by|that|which|between|[\"“A-Z]))"
+)
+_VAGUE = re.compile(
+    r"(?i)^what (?:is|was|are) (?:crucial|important|essential|necessary|needed|key|the (?:main )?focus)\b"
+)
+_WANTS_FIGURE = re.compile(
+    r"(?i)\bhow (?:many|much|long|old)\b|^when\b|\bwhat (?:percentage|proportion|share|year|date)\b|"
+    r"^what (?:is|was) the (?:\w+ ){0,3}(?:rate|percentage|number|amount|size)\b"
+)
+_FRACTION = re.compile(r"(?i)\b(?:half|thirds?|quarters?|fifths?|tenths?|doubled?|\w+fold)\b")
 _PRONOUN = re.compile(r"\b(?:he|she|they|him|them|his|her|their|its)\b", re.IGNORECASE)
 
 
@@ -45,7 +60,8 @@ def leans(question: str) -> bool:
     """Whether it points at a text that the system won't see, or names nothing to look for."""
     pronoun = _PRONOUN.search(question)
     dangling = pronoun and len(words.content(question[: pronoun.start()])) < 2
-    return bool(_POINTS.search(question) or dangling) or len(words.content(question)) < 3
+    points = any(pattern.search(question) for pattern in (_POINTS, _BARE_NOUN, _VAGUE))
+    return bool(points or dangling) or len(words.content(question)) < 3
 
 
 def rambles(question: str) -> bool:
@@ -54,6 +70,12 @@ def rambles(question: str) -> bool:
 
 def gives_away(question: str, answer: str) -> bool:
     return not words.content(answer) - words.content(question) - {"no"}
+
+
+def lacks_figure(question: str, answer: str) -> bool:
+    """Whether it asks how much or when, and the answer adds neither."""
+    given = words.figures(answer) - words.figures(question) or words.months(answer) or _FRACTION.search(answer)
+    return bool(_WANTS_FIGURE.search(question)) and not given
 
 
 class Filters:
@@ -78,13 +100,13 @@ class Filters:
     def by_reading(self, rows: list[Candidate]) -> list[Candidate]:
         """For single facts. A reader model, given the question alone, must find the same answer in the passage."""
         rows = _unless(rows, RAMBLES, lambda row: rambles(row.question))
-        rows = _unless(rows, UNSUPPORTED, self._strays)
+        rows = _unless(rows, UNSUPPORTED, lambda row: self._strays(row) or lacks_figure(row.question, row.answer))
         read = extracts(READER, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading")
         for row, (margin, span) in zip(rows, read, strict=True):
             new = words.content(span) - words.content(row.question)
             if margin < SURE or (new and words.coverage(new, words.content(row.answer)) < 0.5):
                 row.dropped = UNSUPPORTED
-            elif len(new) <= len(words.content(span)) / 2 and not words.figures(span) - words.figures(row.question):
+            elif _echoes(row.question, span) and not words.figures(span) - words.figures(row.question):
                 row.dropped = GIVES_AWAY
         return _left(rows)
 
@@ -120,11 +142,14 @@ class Filters:
             pairs = ([(row.question, chunk.text)] for chunk in retriever.retrieve(row.question))
             return any(extracts(READER, pair, self.cache)[0].margin > 0 for pair in pairs)
 
-        return _unless(rows, ANSWERED, answered)
+        return _unless(_unless(rows, RAMBLES, lambda row: rambles(row.question)), ANSWERED, answered)
 
     def _strays(self, row: Candidate) -> bool:
         subject = subject_of(self.corpus.documents[row.citations[0].document])
-        known, asked = words.content(" ".join([subject, *self.passages(row)])), words.content(row.question)
+        source, written = " ".join([subject, *self.passages(row)]), f"{row.question} {row.answer}"
+        known, asked = words.content(source), words.content(row.question)
+        if words.names(written) - known - words.initials(source) or words.figures(written) - words.figures(source):
+            return True
         said = words.content(row.answer) - asked
         return words.coverage(asked, known) < OF_QUESTION or words.coverage(said, known) < OF_ANSWER
 
@@ -140,6 +165,13 @@ class Filters:
         ]
         score_items(items, self.judge, ["faithfulness"])
         return [item.scores["faithfulness"] == 1 for item in items]
+
+
+def _echoes(question: str, span: str) -> bool:
+    """Whether half of the span is the question's own words, or a phrase in it is."""
+    asked, said = (set(itertools.pairwise(words.tokens(text))) for text in (question, span))
+    phrase = any(words.FUNCTION_WORDS.isdisjoint(pair) for pair in asked & said)
+    return phrase or words.coverage(words.content(span), words.content(question)) >= 0.5
 
 
 def _unless(rows: list[Candidate], reason: str, fails: Callable[[Candidate], bool]) -> list[Candidate]:

@@ -79,7 +79,7 @@ class Writer:
         # A dated document's title names an occasion, which the model would drag into its question.
         document = self._document(fact)
         passage = fact.text if document.date else f"{subject_of(document)}\n{fact.text}"
-        turns = messages(template, passage=passage, abstract=fact.abstract, persona=persona)
+        turns = messages("reason" if fact.abstract else template, passage=passage, persona=persona)
         # A small model keeps to the form only if its reply is begun for it.
         return [*turns, {"role": "assistant", "content": "Question:"}] if self.local else turns
 

@@ -1,13 +1,21 @@
 """The prompts that write questions. Users' text enters as a value, and is never read as a template."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import itertools
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import StrictUndefined, Template
 
 from rag.models.language import Messages
 
-_TEMPLATES = Environment(loader=PackageLoader("rag.experiments", "prompts"), undefined=StrictUndefined)
-
 
 def messages(name: str, **values: object) -> Messages:
-    """A template's first line is the system message."""
-    system, _, user = _TEMPLATES.get_template(f"{name}.j2").render(**values).partition("\n")
-    return [{"role": "system", "content": system}, {"role": "user", "content": user}]
+    """A template's first line is the system message. After it, `<turn>` parts the user's turns from the model's."""
+    roles = itertools.chain(["system"], itertools.cycle(["user", "assistant"]))
+    return [{"role": role, "content": turn.render(values)} for role, turn in zip(roles, _turns(name), strict=False)]
+
+
+@cache
+def _turns(name: str) -> list[Template]:
+    system, _, rest = (files(__name__) / f"{name}.j2").read_text(encoding="utf-8").partition("\n")
+    return [Template(turn, undefined=StrictUndefined) for turn in (system, *rest.split("\n<turn>\n"))]
