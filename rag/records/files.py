@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from rag.corpus import read_text
+from rag.corpus.reading import MAX_MEGABYTES, read_text
 from rag.corpus.writing import write_whole
 from rag.errors import InputError
 
@@ -19,9 +19,9 @@ Model = TypeVar("Model", bound=BaseModel)
 LOCK_SECONDS = 30
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, max_megabytes: int = MAX_MEGABYTES) -> Any:
     try:
-        data = json.loads(read_text(path), strict=False)
+        data = json.loads(read_text(path, max_megabytes), strict=False)
         json.dumps(data, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise InputError(f"{path.name}, line {error.lineno}: not valid JSON: {error.msg}.") from None

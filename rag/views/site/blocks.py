@@ -14,13 +14,14 @@ from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, P
 from rag.views import wording
 from rag.views.cards import card
 from rag.views.html import TEMPLATES, styled
-from rag.views.site import links
+from rag.views.site import links, paging
 from rag.views.site.site import Site
 
 if TYPE_CHECKING:
     from rag.run import Run
 
 MARKS = {PASS: "✓", FAIL_RETRIEVAL: "R", FAIL_GENERATION: "G", FAIL_QUESTION: "Q", ERROR: "!", UNLABELLED: "–"}
+MOST_IN_GRID, MOST_FAILURES = 200, 50
 GLANCE = ("pass", "source_hit", "faithfulness")
 
 
@@ -90,26 +91,36 @@ def summaries(site: Site, runs: Sequence["Run"]) -> HTML:
 def raw_outputs(site: Site) -> HTML:
     """Every question with each run's row, under filters."""
     items = [item for run in site.runs for item in run.items]
+    labels = set(map(outcome, items))
     phases = sorted({run.record.phase for run in site.runs if run.record.phase is not None})
     filters = {
         "phase": {str(phase): f"{phase}: {PHASES.get(phase, 'other')}" for phase in phases},
         "type": {kind: wording.name(kind) for kind in sorted({item.type or "untyped" for item in items})},
-        "label": {label: label for label in MARKS if label in set(map(outcome, items))},
+        "label": {label: label for label in MARKS if label in labels},
         "run": {run.name: site.title(run) for run in site.runs},
     }
-    return block("raw_outputs.html", site=site, questions=_by_question(site.runs), filters=filters, card=card)
+
+    def html(questions: paging.Questions) -> Markup:
+        template = SITE_TEMPLATES.get_template("questions.html")
+        return Markup(template.render(site=site, questions=questions, card=card, facets=paging.facets).strip())
+
+    first, *later = paging.parts(_by_question(site.runs))
+    paging.write_parts(site.study.root, later, html)
+    return block("raw_outputs.html", first=html(first), later=bool(later), filters=filters)
 
 
 def grid(site: Site) -> HTML:
     """Questions down and the featured runs across. Each cell links to its row."""
-    return block("grid.html", site=site, questions=_by_question(site.featured))
+    return block("grid.html", site=site, questions=_by_question(site.featured), most=MOST_IN_GRID)
 
 
 def failures(site: Site, *causes: str) -> HTML:
     """The rows with one of these labels, run by run, the last phase first."""
     runs = dict.fromkeys([*reversed(site.featured), *site.runs])
     groups = [(run, [item for item in run.items if outcome(item) in causes]) for run in runs]
-    return block("failures.html", site=site, groups=[(run, items) for run, items in groups if items])
+    return block(
+        "failures.html", site=site, groups=[(run, items) for run, items in groups if items], most=MOST_FAILURES
+    )
 
 
 def example(site: Site) -> HTML:
@@ -119,7 +130,7 @@ def example(site: Site) -> HTML:
     return block("example.html", row=next(found, None), card=card)
 
 
-def _by_question(runs: Sequence["Run"]) -> list[dict["Run", Item]]:
+def _by_question(runs: Sequence["Run"]) -> paging.Questions:
     """Two test sets may use one id for different questions, so the text is part of the key."""
     questions: dict[tuple[str, str], dict[Run, Item]] = defaultdict(dict)
     for run in runs:

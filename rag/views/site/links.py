@@ -18,5 +18,5 @@ def row(run: NamedRecord, item: Item) -> str:
     return f"{RAW_OUTPUTS}#{anchor(run, item)}"
 
 
-def rows(run: NamedRecord) -> str:
-    return f"{RAW_OUTPUTS}?{urlencode({'run': run.name})}"
+def rows(run: NamedRecord, **filters: str) -> str:
+    return f"{RAW_OUTPUTS}?{urlencode({'run': run.name} | filters)}"

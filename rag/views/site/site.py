@@ -31,6 +31,7 @@ class Site:
         self.study = study
         self._listed = [study.root / name for name in study.settings().report.published]
         self._held = Holdings.of(study, self._listed)
+        self._badges: dict[Run, list[str]] = {}
         self.published = [run for path in dict.fromkeys(self._listed) for run in self._held.runs if run.path == path]
 
     @cached_property
@@ -138,6 +139,11 @@ class Site:
 
     def badges(self, run: "Run") -> list[str]:
         """What kind of run this is, and what sets it apart from the published study."""
+        if run not in self._badges:  # every row of a run asks
+            self._badges[run] = self._set_apart(run)
+        return self._badges[run]
+
+    def _set_apart(self, run: "Run") -> list[str]:
         if run in self.published:
             return badges(run.record, None, _test_set(run))
         counterpart = (self.phase(run.record.phase) or self.published[0]) if self.published else None
