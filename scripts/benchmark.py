@@ -1,49 +1,181 @@
-"""Time judges on the same rows of a saved run, each with a cold cache.
+"""Time the project beside the usual way of doing the same work, and write the table in docs/speed.md.
 
-python scripts/benchmark.py RUN --rows 20
-python scripts/benchmark.py RUN --rows 1 --judges local llm ragas --base-url http://127.0.0.1:8080/v1 --model NAME
+python scripts/benchmark.py --documents DIR DIR    everything, in about an hour; the folders are those to index
+python scripts/benchmark.py sweep rerun            only these rows
 """
 
 import argparse
-import json
+import itertools
+import os
+import re
+import statistics
+import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import baselines
+
+from rag.analysis.rows import passed
 from rag.config import JudgeSettings
+from rag.experiments.interference import grown
 from rag.models.cache import CallCache
-from rag.records.schema import METRICS, Item
+from rag.models.embedders import make_embedder
+from rag.records.schema import RAGAS_METRICS, Item
 from rag.scoring.judges import make_judge, score_items
 from rag.study import Study
+from rag.systems.pipeline import Pipeline, Request
+from rag.systems.retrieval import Retriever
+
+ROOT = Path(__file__).parents[1]
+GRID = {
+    "chunking.size": ["80", "160"],
+    "retrieval.mode": ["dense", "bm25", "hybrid"],
+    "retrieval.top_k": ["2", "4", "6", "8"],
+}
 
 
-def timed(settings: JudgeSettings, items: list[Item], metrics: list[str]) -> float:
+class Result(NamedTuple):
+    what: str
+    ours: float
+    theirs: float | None = None
+
+
+def timed(work: Callable[..., object], *arguments: Any) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        judge = make_judge(settings, CallCache(Path(folder)))
-        started = time.perf_counter()
-        score_items(items, judge, metrics)
-        return time.perf_counter() - started
+        yield Path(folder)
+
+
+def command(cache: Path, *arguments: str) -> float:
+    call, variables = [sys.executable, "-m", "rag", *arguments], os.environ | {"RAG_CACHE": str(cache)}
+    return timed(lambda: subprocess.run(call, cwd=ROOT, env=variables, check=True, stdout=subprocess.DEVNULL))
+
+
+def asked(study: Study) -> list[Item]:
+    """The rows of the newest run of phase 2, with their chunks."""
+    return [item.model_copy(deep=True) for item in study.latest(2).items]
+
+
+def indexing(study: Study, options: argparse.Namespace) -> Result:
+    corpus = grown(study.corpus, options.documents)[-1]
+    settings = study.changed("retrieval.precision=auto").settings(2)
+    stock = baselines.indexer(settings)
+    with scratch() as folder:
+        make_embedder(settings, CallCache(folder / "warm")).embed(["This loads the model."])
+        ours = timed(Retriever, corpus, settings, CallCache(folder / "calls"), folder / "ours")
+        return Result(f"{len(corpus.documents)} documents", ours, timed(stock, corpus, folder / "stock"))
+
+
+def answering(study: Study, options: argparse.Namespace) -> Result:
+    settings, (ours, theirs) = study.settings(2), (asked(study)[: options.questions] for _ in range(2))
+    with scratch() as folder:
+        Pipeline(study.corpus, settings, CallCache(folder / "warm"), folder).generate(
+            [Item(id="warm", question="Does this load the model?")]
+        )
+        pipeline = Pipeline(study.corpus, settings, CallCache(folder / "calls"), folder)
+        seconds = timed(pipeline.generate, ours)
+    answer, stock = baselines.answerer(settings.generator), 0.0
+    for item in theirs:
+        request, started = Request(item, item.chunks or []), time.perf_counter()
+        completion = answer(pipeline.prompt(request))
+        stock += time.perf_counter() - started
+        pipeline.assemble(item, [(request, completion)])
+    judge, passes = make_judge(settings.judge, study.workspace.cache), []
+    for items in (ours, theirs):
+        for item in items:
+            item.annotation = item.proposal = None
+        score_items(items, judge, ["source_hit", "faithfulness", "factual_correctness", "precision", "recall"])
+        passes.append(sum(bool(passed(item)) for item in items))
+    return Result(
+        f"{len(ours)} questions; the rule passes {passes[0]} of ours and {passes[1]} of theirs", seconds, stock
+    )
+
+
+def scoring(study: Study, options: argparse.Namespace) -> Result:
+    def score(settings: JudgeSettings, items: list[Item]) -> float:
+        with scratch() as folder:
+            return timed(score_items, items, make_judge(settings, CallCache(folder)), RAGAS_METRICS)
+
+    rows = [item for item in asked(study) if item.citations and not item.abstained]
+    score(JudgeSettings(), rows[-1:])  # loads the models
+    ours = score(JudgeSettings(), rows[: options.rows])
+    with scratch() as folder, baselines.served(study.settings().generator, CallCache(folder)) as address:
+        judge = JudgeSettings(kind="ragas", base_url=address, model="local", timeout=3600, max_tokens=256)
+        theirs = score(judge, rows[: options.rows])
+    given = sum(value is not None for item in rows[: options.rows] for value in item.scores.values())
+    return Result(f"{options.rows} × 4 metrics, of which ragas gave {given}", ours, theirs)
+
+
+def sweep(study: Study, options: argparse.Namespace) -> Result:
+    """The separate runs share a cache too, as they would for a user."""
+    with scratch() as folder:
+        common = ["--retrieval-only", f"--output={folder / 'run.json'}"]
+        axes = [f"--grid={name}={','.join(values)}" for name, values in GRID.items()]
+        ours = command(folder / "ours", "sweep", *common, *axes, "--set=sweep.confirm=false")
+        cells = list(itertools.product(*([f"--set={name}={v}" for v in values] for name, values in GRID.items())))
+        common += ["--phase=2", f"--questions={study.settings().questions.tuning}"]
+        theirs = sum(command(folder / "theirs", "evaluate", *common, *cell) for cell in cells)
+    return Result(f"{len(cells)} cells", ours, theirs)
+
+
+def rerun(study: Study, options: argparse.Namespace) -> Result:
+    with scratch() as folder:
+        arguments = ["evaluate", "--phase=2", f"--limit={options.questions}", f"--output={folder / 'run.json'}"]
+        first, again = (command(folder, *arguments) for _ in range(2))
+    return Result(f"phase 2, {options.questions} questions", again, first)
+
+
+def startup(study: Study, options: argparse.Namespace) -> Result:
+    calls = ["--help"], ["table", str(study.latest(2).path)]
+    medians = [statistics.median(command(study.workspace.cache_folder, *call) for _ in range(5)) for call in calls]
+    return Result("the slower of `rag --help` and `rag table`", max(medians))
+
+
+WORKS = {
+    indexing: ("stock llama-index and Chroma", "2×"),
+    answering: ("transformers, float32, one at a time", "4×"),
+    scoring: ("stock ragas with the local model", "30×"),
+    sweep: ("separate runs", "5×"),
+    rerun: ("the first run", "50×"),
+    startup: ("", "1 s"),
+}
+
+
+def write_row(page: Path, name: str, result: Result, beside: str, target: str) -> str:
+    """In place of the row that begins with this name."""
+    theirs, ratio = (f"{result.theirs:.0f} s", f"{result.theirs / result.ours:.1f}×") if result.theirs else ("", "")
+    threads = os.environ.get("OMP_NUM_THREADS") or os.cpu_count()
+    row = f"| {name} | {result.what} | {threads} | {result.ours:.1f} s | {beside} | {theirs} | {ratio} | {target} |"
+    text = re.sub(rf"(?m)^\| {name} \|.*", lambda _: row, page.read_text(encoding="utf-8"), count=1)
+    page.write_text(text, encoding="utf-8", newline="\n")
+    return row
 
 
 def main() -> None:
+    works = {work.__name__: work for work in WORKS}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("--rows", type=int, default=40)
-    parser.add_argument("--judges", nargs="+", default=["local"])
-    parser.add_argument("--metrics", nargs="+", default=[name for name in METRICS if name != "answer_relevancy"])
-    parser.add_argument("--base-url", default="")
-    parser.add_argument("--model", default="")
+    parser.add_argument("works", nargs="*", default=list(works), help=", ".join(works))
+    parser.add_argument("--documents", nargs="+", type=Path, default=[], help="folders to index beside the corpus")
+    parser.add_argument("--questions", type=int, default=40, help="for answering and rerun")
+    parser.add_argument("--rows", type=int, default=1, help="for scoring")
+    parser.add_argument("--page", type=Path, default=ROOT / "docs" / "speed.md")
     options = parser.parse_args()
-    answered = [
-        item for item in Study.load().open(options.run.resolve()).items if item.citations and not item.abstained
-    ]
-    timed(JudgeSettings(), answered[-1:], options.metrics)  # loads the local models
-    for kind in options.judges:
-        items = [item.model_copy(deep=True) for item in answered[: options.rows]]
-        settings = JudgeSettings(kind=kind, base_url=options.base_url, model=options.model, timeout=900, max_tokens=512)
-        seconds = timed(settings, items, options.metrics) / len(items)
-        result = {"judge": kind, "rows": len(items), "seconds a row": round(seconds, 2)}
-        print(json.dumps(result | {"first row": items[0].scores | items[0].undefined}), flush=True)
+    if unknown := set(options.works) - set(works):
+        parser.error(f"there is no row {', '.join(unknown)}")
+    for name in options.works:
+        result = works[name](Study.load(ROOT / "rag.toml"), options)
+        print(write_row(options.page, name, result, *WORKS[works[name]]), flush=True)
 
 
 if __name__ == "__main__":
