@@ -38,6 +38,7 @@ website:
           - report/generation.qmd
           - report/robustness.qmd
           - report/probe.qmd
+          - report/interference.qmd
       - section: Notebooks
         contents:
           - replays/corpus.ipynb
@@ -55,6 +56,7 @@ website:
           - replays/generate.ipynb
           - replays/robustness.ipynb
           - replays/probe.ipynb
+          - replays/interference.ipynb
       - report/reproduce.qmd
       - report/references.qmd
       - section: Manual
@@ -80,6 +82,7 @@ website:
           - docs/generate.md
           - docs/robustness.md
           - docs/probe.md
+          - docs/scale.md
           - docs/site.md
           - docs/speed.md
           - docs/architecture.md

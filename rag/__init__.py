@@ -19,6 +19,7 @@ _HOMES = {
     "sweep": "rag.methods.sweeping",
     "drift": "rag.methods.drifting",
     "generate": "rag.methods.generating",
+    "interference": "rag.methods.growing",
     "probe": "rag.methods.probing",
     "robustness": "rag.methods.perturbing",
     "review_questions": "rag.methods.reviewing",

@@ -16,7 +16,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-COMMANDS = "init doctor prepare evaluate score show review table export compare gate sweep drift robustness probe serve"
+COMMANDS = (
+    "init doctor prepare evaluate score show review table export compare gate "
+    "sweep drift robustness probe interference serve"
+)
 for name in COMMANDS.split():
     app.command()(getattr(import_module(f"rag.cli.{name}"), name))
 for name in ("corpus", "questions", "judge"):

@@ -10,7 +10,7 @@ import pandas as pd
 from rag.analysis import frames
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, titles
-from rag.views.theme import BLUE, GREY, INK, RED, Plot, canvas, nothing, run_colours, shortened
+from rag.views.theme import BLUE, GREY, INK, PHASE_COLOURS, RED, Plot, canvas, nothing, run_colours, shortened
 from rag.views.wording import name, number
 
 LEGEND = "with its 95% interval; rows covered in brackets"
@@ -61,6 +61,25 @@ def changes_by_kind(frame: pd.DataFrame, metric: str) -> Plot:
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.set_title(retriever)
     figure.supxlabel(f"Change in {name(metric)} with its 95% interval; pairs in brackets", size="medium")
+    return figure
+
+
+def scores_by_size(frame: pd.DataFrame) -> Plot:
+    """A panel for each metric, and in it a line for each phase as the corpus grows."""
+    if frame.empty:
+        return nothing("No row has such a score.")
+    groups, sizes = list(frame.groupby("metric", sort=False)), sorted(frame.documents.unique())
+    figure, panels = canvas(3.2, columns=len(groups), sharey=True)
+    for axes, (metric, group) in zip(panels, groups, strict=True):
+        for phase, line in group.groupby("phase"):
+            colour = PHASE_COLOURS.get(f"Phase {phase}", GREY)
+            axes.fill_between(line.documents, line.low, line.high, color=colour, alpha=0.15, linewidth=0)
+            axes.plot(line.documents, line["mean"], "o-", color=colour, label=f"Phase {phase}")
+        axes.set(title=name(metric), xscale="log", ylim=(0, 1.03))
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.minorticks_off()
+    panels[-1].legend(loc="upper right", ncols=2, reverse=True)
+    figure.supxlabel("Documents in the corpus, on a log scale. Means with 95% intervals", size="medium")
     return figure
 
 

@@ -11,6 +11,7 @@ from rag.errors import InputError
 from rag.records.drift import DriftRecord
 from rag.records.files import read_json, validated
 from rag.records.generation import GenerationRecord
+from rag.records.interference import InterferenceRecord
 from rag.records.probe import ProbeRecord
 from rag.records.robustness import RobustnessRecord
 from rag.records.runs import NotARun
@@ -28,6 +29,7 @@ KINDS: dict[str, type["BaseModel"]] = {
     "sweep": SweepRecord,
     "drift": DriftRecord,
     "generation": GenerationRecord,
+    "interference": InterferenceRecord,
     "probe": ProbeRecord,
     "robustness": RobustnessRecord,
 }
