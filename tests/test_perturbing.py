@@ -70,6 +70,14 @@ def test_the_command_writes_seeded_copies_that_point_to_their_originals(tmp_path
         )
 
 
+def test_further_copies_differ_from_each_other_and_leave_the_first_alone(cache):
+    questions = [Question(id="q", question="Why did the Governor expect inflation to fall during the winter?")]
+    one, many = (copies_of(questions, ["typos", "casual"], 0, ModelSettings(), cache, copies) for copies in (1, 4))
+    assert [row.id for row in many] == ["q-typos", "q-typos-2", "q-typos-3", "q-typos-4", "q-casual"]
+    assert len({row.question for row in many}) == 5
+    assert [many[0], many[-1]] == one
+
+
 def test_a_paraphrase_that_changes_the_sense_is_left_out(endpoint, cache):
     replies = {
         "a": 'Here it is:\n"In 2020, what was the toll at Ardle?"',

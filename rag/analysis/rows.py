@@ -1,11 +1,10 @@
 """What is read off a record's rows. Nothing here needs pandas, so that commands start quickly."""
 
-import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Protocol, TypeVar
 
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 from rag.records.schema import LOWER_IS_BETTER, METRICS, PASS, Chunk, Citation, Item, Record
 
 ERROR, UNLABELLED = "error", "unlabelled"
@@ -83,8 +82,7 @@ def known_metric(name: str, *records: Record) -> str:
     known = [*DERIVED, *METRICS, *_scored_metrics(*records)]
     key = name if name in known else name.strip().lower().replace(" ", "_").replace("pass_rate", "pass")
     if key not in known:
-        nearest = difflib.get_close_matches(key, known, n=1, cutoff=0)[0]
-        raise InputError(f"There is no metric {name!r}. The nearest is {nearest}.")
+        raise InputError(f"There is no metric {name!r}. The nearest is {nearest(key, known)}.")
     return key
 
 

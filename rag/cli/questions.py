@@ -81,6 +81,7 @@ def perturb(
     file: Path,
     output: Annotated[Path, typer.Option(help="The copies, as a JSON test set.")],
     kinds: Kinds = None,
+    copies: Annotated[int, typer.Option(min=1, max=100, help="Up to this many different copies of each kind.")] = 1,
     seed: int = 0,
     config: Config = None,
     overrides: Overrides = None,
@@ -90,8 +91,8 @@ def perturb(
 
     study, test_set = open_study(config, overrides), load_questions(file)
     check_target(drafts.json_target(output), read=[file])
-    copies = copies_of(test_set.questions, known_kinds(kinds), seed, study.settings().generator, study.workspace.cache)
-    print(drafts.save_questions(copies, output))
+    writer, cache = study.settings().generator, study.workspace.cache
+    print(drafts.save_questions(copies_of(test_set.questions, known_kinds(kinds), seed, writer, cache, copies), output))
 
 
 @app.command()

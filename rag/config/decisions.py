@@ -1,11 +1,11 @@
 """The risk register and the release gates."""
 
-import difflib
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from rag.config.section import Section
+from rag.errors import nearest
 
 Level = Literal["low", "medium", "high"]
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -20,8 +20,7 @@ class Entry(Section):
     def _known_keys(cls, table: Any) -> Any:
         for key in table if isinstance(table, dict) else ():
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(key, cls.model_fields, n=1, cutoff=0)[0]
-                raise ValueError(f"there is no key {key}. The nearest is {nearest}")
+                raise ValueError(f"there is no key {key}. The nearest is {nearest(key, cls.model_fields)}")
         return table
 
 

@@ -1,6 +1,5 @@
 """Read the study file, `rag.toml`, and the overrides given with `--set`."""
 
-import difflib
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +9,7 @@ from pydantic import ValidationError
 
 from rag.config.section import PHASES
 from rag.config.settings import Settings
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 
 
 def flatten(table: dict[str, Any]) -> dict[str, Any]:
@@ -88,6 +87,5 @@ def _known(table: dict[str, Any], source: str) -> dict[str, Any]:
     for key, value in flatten(table).items():
         in_table = isinstance(DEFAULTS.get(".".join(key.split(".")[:2])), dict)
         if key not in DEFAULTS and not in_table and not (value == {} and key in Settings.model_fields):
-            nearest = difflib.get_close_matches(key, DEFAULTS, n=1, cutoff=0)[0]
-            raise InputError(f"{source}: there is no setting {key}. The nearest is {nearest}.")
+            raise InputError(f"{source}: there is no setting {key}. The nearest is {nearest(key, DEFAULTS)}.")
     return table

@@ -1,6 +1,5 @@
 """What a sweep tries and measures: from a grid or named cells to each cell's settings, and the metrics."""
 
-import difflib
 import itertools
 import json
 import logging
@@ -10,7 +9,7 @@ from typing import Any
 
 from rag.config import DEFAULTS, Settings, flatten
 from rag.config.sweep import SweepSettings
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 from rag.records.schema import CITATION_METRICS, METRICS
 from rag.records.sweep import Cell
 
@@ -61,8 +60,7 @@ def chosen_metrics(plan: SweepSettings) -> list[str]:
     chosen = list(dict.fromkeys([plan.metric or (usual[0] if usual[0] in names else names[0]), *names]))
     for name in chosen:
         if name not in (known := ("pass", *METRICS)):
-            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-            raise InputError(f"sweep: there is no metric {name}. The nearest is {nearest}.")
+            raise InputError(f"sweep: there is no metric {name}. The nearest is {nearest(name, known)}.")
     if not plan.retrieval_only:
         return chosen
     if chosen[0] not in CITATION_METRICS:
@@ -99,8 +97,7 @@ def _check_keys(axes: dict[str, Axis]) -> None:
     setters: dict[str, str] = {}
     for axis, key in [(name, key) for name in axes for changes in axes[name].values() for key in changes]:
         if key not in DEFAULTS and not _is_in_table(key):
-            nearest = difflib.get_close_matches(key, DEFAULTS, n=1, cutoff=0)[0]
-            raise InputError(f"sweep: there is no setting {key}. The nearest is {nearest}.")
+            raise InputError(f"sweep: there is no setting {key}. The nearest is {nearest(key, DEFAULTS)}.")
         if key.startswith(FIXED):
             raise InputError(f"sweep: {key} can't be swept, since it must be the same for all the cells.")
         if setters.setdefault(key, axis) != axis:

@@ -1,5 +1,6 @@
 """Seeded copies of questions, each pointing to its original."""
 
+import itertools
 import logging
 import random
 import re
@@ -29,23 +30,27 @@ def known_kinds(kinds: Iterable[str] | str | None) -> list[str]:
 
 
 def copies_of(
-    questions: list[Question], kinds: list[str], seed: int, writer: ModelSettings, cache: CallCache
+    questions: list[Question], kinds: list[str], seed: int, writer: ModelSettings, cache: CallCache, copies: int = 1
 ) -> list[Question]:
     """A copy depends on its question and the seed alone. One that is no change, or changes the sense, is left out."""
-    found = []
-    for kind in kinds:
+    found, had = [], set[tuple[str, str, str]]()
+    for kind, copy in itertools.product(kinds, range(1, copies + 1)):
+        name = kind if copy == 1 else f"{kind}-{copy}"
         if kind in RULES:
-            texts = [RULES[kind](row.question, random.Random(f"{seed} {kind} {row.question}")) for row in questions]
+            texts = [RULES[kind](row.question, random.Random(f"{seed} {name} {row.question}")) for row in questions]
         else:
             texts = _paraphrases([row.question for row in questions], writer, cache)
         made = [
             row.model_copy(
-                update={"id": f"{row.id}-{kind}", "question": text, "original": row.cluster, "made_by": MADE_BY + kind}
+                update={"id": f"{row.id}-{name}", "question": text, "original": row.cluster, "made_by": MADE_BY + kind}
             )
             for row, text in zip(questions, texts, strict=True)
             if text.strip() and text != row.question and keeps_meaning(row.question, text)
+            if (kind, row.cluster, text) not in had
         ]
-        log.info("%s: copies of %d of %d questions", kind, len(made), len(questions))
+        had |= {(kind, row.cluster, row.question) for row in made}
+        if made or copy == 1:
+            log.info("%s: copies of %d of %d questions", name, len(made), len(questions))
         found += made
     if not found:
         raise InputError(f"No question could be changed by {' or '.join(kinds)}. The rules are for English.")

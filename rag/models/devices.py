@@ -39,5 +39,5 @@ def _has_bfloat16() -> bool:
 
     if device() == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    found = getattr(torch.cpu, "get_capabilities", dict)()  # older releases can't say
+    found: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # older releases can't say
     return bool(found.get("avx512_bf16") or found.get("amx_bf16"))

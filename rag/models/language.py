@@ -1,7 +1,7 @@
 """Language models: one that runs in this process, and the choice between it and an endpoint."""
 
+import itertools
 import json
-import os
 import time
 import zlib
 from dataclasses import asdict, dataclass
@@ -85,7 +85,8 @@ def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, 
 def _examples(tokenizer: Any, messages: Messages, ids: list[int]) -> int:
     """How many of a prompt's tokens are worked examples. The batch must have no say in this, or it would in replies."""
     last = max(number for number, message in enumerate(messages) if message["role"] == "user")
-    return len(os.path.commonprefix([_encode(tokenizer, messages[:last]), ids[:-1]])) if last > 1 else 0
+    pairs = zip(_encode(tokenizer, messages[:last]) if last > 1 else [], ids[:-1], strict=False)
+    return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _encode(tokenizer: Any, messages: Messages) -> list[int]:

@@ -1,7 +1,6 @@
 """JSON files: read with errors that name the place, written whole or not at all."""
 
 import datetime
-import difflib
 import json
 import re
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from rag.corpus.reading import MAX_MEGABYTES, read_text
 from rag.corpus.writing import write_whole
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 
 Model = TypeVar("Model", bound=BaseModel)
 LOCK_SECONDS = 30
@@ -57,8 +56,7 @@ def _nearest(model: type[BaseModel], location: tuple[int | str, ...]) -> str:
     for step in location[:-1]:
         if step in model.model_fields:
             model = _model_in(model.model_fields[str(step)].annotation) or model
-    close = difflib.get_close_matches(str(location[-1])[:100].lower(), model.model_fields, n=1, cutoff=0)
-    return f" The nearest is {close[0]}." if close else ""
+    return f" The nearest is {nearest(str(location[-1]).lower(), model.model_fields)}."
 
 
 def _model_in(annotation: Any) -> type[BaseModel] | None:

@@ -1,13 +1,12 @@
 """What a run record holds. `docs/run.schema.json` is written from these models."""
 
 import datetime
-import difflib
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 
 Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — question design"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -45,8 +44,7 @@ def known_metrics(names: Iterable[str], source: str = "metrics") -> tuple[str, .
     chosen = tuple(name.strip() for name in listed if name.strip()) or METRICS
     for name in chosen:
         if name not in METRICS:
-            nearest = difflib.get_close_matches(name, METRICS, n=1, cutoff=0)[0]
-            raise InputError(f"{source}: there is no metric {name}. The nearest is {nearest}.")
+            raise InputError(f"{source}: there is no metric {name}. The nearest is {nearest(name, METRICS)}.")
     return chosen
 
 

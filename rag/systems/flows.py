@@ -3,12 +3,11 @@
 Langflow ignores a tweak that it has no place for, so each is checked against the flow here.
 """
 
-import difflib
 from dataclasses import dataclass
 from typing import Any
 
 from rag.config.services import Langflow
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 from rag.models.transport import Unreadable
 
 Tweaks = dict[str, dict[str, Any]]
@@ -114,12 +113,8 @@ def check_places(settings: Langflow, flows: list[Flow]) -> None:
     wanted |= {key: (name, {}) for key in ("answer_from", "chunks_from") if (name := getattr(settings, key))}
     for key, (name, fields) in wanted.items():
         if not (named := [component for flow in flows for component in flow.named(name)]):
-            nearest = _nearest(name, [component.id for flow in flows for component in flow.components])
-            raise InputError(f"langflow.{key}: there is no component {name} in {where}. The nearest is {nearest}.")
+            close = nearest(name, [component.id for flow in flows for component in flow.components])
+            raise InputError(f"langflow.{key}: there is no component {name} in {where}. The nearest is {close}.")
         known = [field for component in named for field in component.fields]
         for field in sorted(fields.keys() - set(known)):
-            raise InputError(f"langflow.{key}: there is no field {field}. The nearest is {_nearest(field, known)}.")
-
-
-def _nearest(name: str, known: list[str]) -> str:
-    return next(iter(difflib.get_close_matches(name, known, n=1, cutoff=0)), "none")
+            raise InputError(f"langflow.{key}: there is no field {field}. The nearest is {nearest(field, known)}.")

@@ -3,7 +3,7 @@ import torch
 
 from rag.config import MINILM, ModelSettings
 from rag.errors import InputError
-from rag.models import hub, int8
+from rag.models import devices, hub, int8
 from rag.models.cache import CallCache
 from rag.models.encoders import embed
 from rag.models.language import LocalModel, _encode
@@ -12,17 +12,19 @@ TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTS = [
     [{"role": "user", "content": text}] for text in ("What is the capital of France?", "Say hi.", "Why is ice cold?")
 ]
+EXAMPLE = [{"role": "system", "content": "Be brief."}, *PROMPTS[0], {"role": "assistant", "content": "Paris."}]
 
 
 def test_batched_decoding_writes_what_transformers_writes_alone(tmp_path):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
+    prompts = [*PROMPTS, *(EXAMPLE + prompt for prompt in PROMPTS[1:])]  # the last two share their opening
     ours = LocalModel(ModelSettings(model=TINY, precision="float32", max_tokens=12), CallCache(tmp_path)).complete(
-        PROMPTS
+        prompts
     )
     tokenizer = AutoTokenizer.from_pretrained(hub.fetch(TINY))
     stock = AutoModelForCausalLM.from_pretrained(hub.fetch(TINY), dtype=torch.float32)
-    for prompt, completion in zip(PROMPTS, ours, strict=True):
+    for prompt, completion in zip(prompts, ours, strict=True):
         ids = torch.tensor([_encode(tokenizer, prompt)])
         written = stock.generate(ids, max_new_tokens=12, do_sample=False)[0, ids.shape[1] :]
         assert completion.text == tokenizer.decode(written, skip_special_tokens=True).strip()
@@ -87,3 +89,17 @@ def test_the_sampler_draws_from_the_tempered_softmax():
     sampler, scores = Sampler(2.0, [0]), torch.tensor([[0.0, 1.0, 3.0]])
     drawn = torch.cat([sampler(None, scores).argmax(-1) for _ in range(3000)])
     assert torch.allclose(drawn.bincount() / 3000, (scores[0] / 2).softmax(0), atol=0.03)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_a_quicker_precision_gives_nearly_the_same_vectors(cache, precision):
+    texts = ["Rates went up.", "The harbour levy is six crowns for each boat."]
+    assert (embed(MINILM, texts, cache) * embed(MINILM, texts, cache, precision=precision)).sum(1).min() > 0.99
+
+
+@pytest.mark.parametrize(("asked", "message"), [("tpu", "Give cpu or cuda"), ("cuda", "finds no GPU")])
+def test_a_device_that_is_not_there_is_named(monkeypatch, asked, message):
+    monkeypatch.setenv("RAG_DEVICE", asked)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match=message):
+        devices.device.__wrapped__()

@@ -20,6 +20,7 @@ MARKUP = (
     "```\n:::\n# Heading\n`{python} 6 * 7` </details></div> {{< env SITE_SECRET >}}"
 )
 ODD_ID = "q 1/é#<b>"
+LONG_RUN = 400
 
 
 def copy_sources(folder: Path) -> Path:
@@ -77,6 +78,10 @@ def add_records(folder: Path) -> None:
     elsewhere = _with_markup(made_up.run(*rows, phase=None).record)
     elsewhere.label = elsewhere.items[0].question = MARKUP
     save_record(elsewhere, folder / "results/made elsewhere.json")
+
+    rows = [made_up.item(f"far{number}") for number in range(LONG_RUN - 1)]
+    rows.append(made_up.item(f"far{LONG_RUN - 1}", None, answer=None, error=MARKUP))
+    save_record(made_up.run(*rows, phase=None).record, folder / "results/long.json")
 
     save_record(outside_run(), folder / "tests/results/outside_20310101.json")
     save_record(repeated_run(), folder / "tests/results/repeats_20310101.json")

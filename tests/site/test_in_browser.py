@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.site.studies import MARKUP, ODD_ID
+from tests.site.studies import LONG_RUN, MARKUP, ODD_ID
 
 expect.set_options(timeout=60_000)  # the raw outputs are a large page, and a busy machine is slow to lay it out
 
@@ -20,6 +20,10 @@ def test_every_page_loads_cleanly_and_fits(page, rendered):
 
 def test_filters_narrow_the_rows_and_survive_a_reload(page):
     page.goto(RAW)
+    while page.locator("#more").is_visible():
+        before = page.locator(".site-row").count()
+        page.click("#more")
+        page.wait_for_function(f"document.querySelectorAll('.site-row').length > {before}")
     shown, total = page.locator(".site-row:visible"), page.locator(".site-row").count()
     wanted = ".site-row"
     for name, value in {"phase": "3", "type": "factual", "label": "PASS"}.items():
@@ -27,8 +31,9 @@ def test_filters_narrow_the_rows_and_survive_a_reload(page):
         wanted += f'[data-{name}="{value}"]'
         assert 0 < shown.count() < total
         assert shown.count() == page.locator(wanted).count() == page.locator(f"{wanted}:visible").count()
+    count = shown.count()
     page.reload()
-    expect(page.locator("#shown")).to_have_text(f"{page.locator(wanted).count()} of {total} rows")
+    expect(page.locator("#shown")).to_have_text(f"{count} of {total} rows")
     assert page.locator(".site-question:visible").count() <= shown.count()
 
 
@@ -45,6 +50,16 @@ def test_a_link_shows_its_row_whatever_the_filters(page):
     anchor = page.locator('.site-row[data-phase="3"]').last.get_attribute("id")
     page.goto(f"{RAW}?phase=0#{anchor}")
     expect(page.locator(f'[id="{anchor}"] .rag-question')).to_be_in_viewport()
+
+
+def test_a_long_run_s_later_rows_come_when_a_link_or_a_filter_wants_them(page):
+    page.goto(RAW)
+    assert page.locator('[data-run="long"]').count() < LONG_RUN
+    page.goto(f"{RAW}#long-far{LONG_RUN - 1}")
+    expect(page.locator(f"#long-far{LONG_RUN - 1} .rag-question")).to_be_in_viewport()
+    page.goto(f"{RAW}?run=long&label=error")
+    expect(page.locator(".site-row:visible .site-line")).to_contain_text("window.planted = 1")
+    assert page.evaluate("window.planted") is None
 
 
 def test_a_run_s_link_shows_only_its_rows(page):

@@ -1,5 +1,6 @@
 """What the rendered files hold."""
 
+import json
 import re
 from collections import Counter
 from urllib.parse import unquote, urlsplit
@@ -95,10 +96,14 @@ def test_raw_outputs_come_before_evaluation(html):
 
 def test_every_row_of_every_run_is_there_once(rendered, html):
     rows = html("report/raw_outputs").select(".site-row")
+    for part in (rendered.folder / "report" / "rows").glob("[0-9]*.js"):
+        text = json.loads(part.read_text(encoding="utf-8").partition(" = ")[2].removesuffix(";"))
+        rows += BeautifulSoup(text, "lxml").select(".site-row")
     counts = Counter(row["data-run"] for row in rows)
     for path in (rendered.study / name for name in studies.published(rendered.study)):
         assert counts[path.stem] == len(load_record(path).items)
     assert (counts["tests-your_run"], counts["retrieved"], counts["made elsewhere"]) == (5, 1, 2)
+    assert counts["long"] == studies.LONG_RUN
     assert len({row["id"] for row in rows}) == len(rows)
 
 

@@ -1,15 +1,10 @@
 import os
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import chromadb
-import httpx
 import pytest
-from tenacity import retry, stop_after_delay, wait_fixed
 
 from rag.config import parse_settings
 from rag.corpus import load_corpus
@@ -25,26 +20,6 @@ FILES = {
 }
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    port, folder = free_port(), tmp_path_factory.mktemp("chroma")
-    command = [Path(sys.executable).with_name("chroma"), "run", "--host", "127.0.0.1", "--port", str(port)]
-    process = subprocess.Popen([*command, "--path", folder], stdout=subprocess.DEVNULL, cwd=folder)
-    url = f"http://127.0.0.1:{port}"
-    try:
-        retry(stop=stop_after_delay(120), wait=wait_fixed(0.2))(httpx.get)(f"{url}/api/v2/heartbeat")
-        yield url
-    finally:
-        process.kill()
-        process.wait()
-
-
 @pytest.fixture
 def documents(tmp_path):
     (folder := tmp_path / "documents").mkdir()
@@ -57,7 +32,9 @@ def documents(tmp_path):
 def retriever(documents, cache, tmp_path):
     def make(*changes, study="a"):
         index._index.cache_clear()  # as in a new process
-        settings = parse_settings("[chunking]\nsize = 10\noverlap = 0", "f", overrides=changes)
+        settings = parse_settings(
+            "[chunking]\nsize = 10\noverlap = 0\n[retrieval]\nprecision = 'float32'", "f", overrides=changes
+        )
         return Retriever(load_corpus(documents), settings, cache, tmp_path / study)
 
     return make
