@@ -99,6 +99,7 @@ def test_an_unanswerable_question_is_dropped_if_the_corpus_answers_it_or_it_repe
         ("What is the rate?", True),
         ("What did the reforms change for small banks?", True),
         ("What did the reforms of 2014 change for small banks?", False),
+        ("What helps the organization forge new links?", True),
         ("Why did the US raise tariffs on steel?", False),
         ("When did Walmart stores open their first branch?", False),
     ],

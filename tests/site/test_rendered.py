@@ -17,8 +17,13 @@ SCORED = ("index", *(f"report/{name}" for name in ("raw_outputs", "evaluation", 
 
 @pytest.fixture(scope="module")
 def pages(rendered):
+    """The raw outputs with all their later rows."""
     read = (rendered.folder / name for name in rendered.pages)
-    return {path: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser") for path in read}
+    texts = {path: path.read_text(encoding="utf-8") for path in read}
+    for part in (rendered.folder / "report" / "rows").glob("[0-9]*.js"):
+        rows = json.loads(part.read_text(encoding="utf-8").partition(" = ")[2].removesuffix(";"))
+        texts[rendered.folder / "report" / "raw_outputs.html"] += rows
+    return {path: BeautifulSoup(text, "html.parser") for path, text in texts.items()}
 
 
 @pytest.fixture
@@ -96,9 +101,6 @@ def test_raw_outputs_come_before_evaluation(html):
 
 def test_every_row_of_every_run_is_there_once(rendered, html):
     rows = html("report/raw_outputs").select(".site-row")
-    for part in (rendered.folder / "report" / "rows").glob("[0-9]*.js"):
-        text = json.loads(part.read_text(encoding="utf-8").partition(" = ")[2].removesuffix(";"))
-        rows += BeautifulSoup(text, "lxml").select(".site-row")
     counts = Counter(row["data-run"] for row in rows)
     for path in (rendered.study / name for name in studies.published(rendered.study)):
         assert counts[path.stem] == len(load_record(path).items)

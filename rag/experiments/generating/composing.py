@@ -48,6 +48,7 @@ def compose(writer: Writer, facts: Facts, wanted: dict[str, int]) -> list[Candid
         joined = [_joined(writer, *pair) for pair in pairs]
         writer.written += joined
         done += writer.filters.by_hops(joined)
+        spare += [first for (first, _), row in zip(pairs, joined, strict=True) if row.dropped]
         unpaired = [half for half in waiting if all(half is not first for first, _ in pairs)]
         waiting = [half for half in unpaired if half.tries < PARTNERS_TRIED and half in partners.values()]
         spare += [half for half in unpaired if half not in waiting]

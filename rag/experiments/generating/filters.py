@@ -28,7 +28,7 @@ UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWE
     "the corpus answers it",
 )
 SAME_QUESTION = 0.9
-SURE = 2.0  # of the reader's margin
+SURE = 6.0  # of the reader's margin
 LONGEST = 26
 # A small model's inventions slip past the judge, so most words of its question and answer must be the passage's.
 OF_QUESTION, OF_ANSWER = 0.55, 0.75
@@ -40,13 +40,13 @@ _POINTS = re.compile(
     re.IGNORECASE,
 )
 _BARE_NOUN = re.compile(
-    r"\b[Tt]he (?:new |main )?(?:reform|analysis|change|forum|report|review|measure|framework|polic(?:y|ie)|approach|"
+    r"\b[Tt]he (?:new |main |two )?(?:reform|analysis|change|[Ff]orum|nation|report|review|measure|framework|polic(?:y|ie)|approach|"
     r"proposal|plan|stud(?:y|ie)|survey|research|project|initiative|programme|process|situation|decision|event|"
     r"conference|committee|group|story|character|man|woman|company|organi[sz]ation|countr(?:y|ie)|period|work|issue)s?"
-    r"\b(?! (?:of|in|on|to|for|by|that|which|between|[\"“A-Z]))"
+    r"\b(?! (?:(?:of|in|on|to|for|by|that|which|between)\b|[\"“A-Z]))|\bthe (?:first|second|latest|last) set\b|\[\w+\]"
 )
 _VAGUE = re.compile(
-    r"(?i)^what (?:is|was|are) (?:crucial|important|essential|necessary|needed|key|the (?:main )?focus)\b"
+    r"(?i)^what (?:is|was|are) (?:crucial|important|essential|necessary|needed|key|an example|the (?:\w+ )?(?:focus|perspective))\b"
 )
 _WANTS_FIGURE = re.compile(
     r"(?i)\bhow (?:many|much|long|old)\b|^when\b|\bwhat (?:percentage|proportion|share|year|date)\b|"
