@@ -40,13 +40,15 @@ _POINTS = re.compile(
     re.IGNORECASE,
 )
 _BARE_NOUN = re.compile(
-    r"\b[Tt]he (?:new |main |two )?(?:reform|analysis|change|[Ff]orum|nation|report|review|measure|framework|polic(?:y|ie)|approach|"
-    r"proposal|plan|stud(?:y|ie)|survey|research|project|initiative|programme|process|situation|decision|event|"
-    r"conference|committee|group|story|character|man|woman|company|organi[sz]ation|countr(?:y|ie)|period|work|issue)s?"
-    r"\b(?! (?:(?:of|in|on|to|for|by|that|which|between)\b|[\"“A-Z]))|\bthe (?:first|second|latest|last) set\b|\[\w+\]"
+    r"\b[Tt]he (?:new |main |two )?(?:reform|analysis|change|[Ff]orum|nation|report|review|measure|framework|"
+    r"polic(?:y|ie)|approach|proposal|plan|stud(?:y|ie)|survey|research|project|initiative|programme|process|"
+    r"situation|decision|event|conference|committee|group|story|character|man|woman|company|organi[sz]ation|"
+    r"countr(?:y|ie)|period|work|issue)s?\b(?! (?:(?:of|in|on|to|for|by|that|which|between)\b|[\"“A-Z]))|"
+    r"\bthe (?:first|second|latest|last) set\b|\[\w+\]"
 )
 _VAGUE = re.compile(
-    r"(?i)^what (?:is|was|are) (?:crucial|important|essential|necessary|needed|key|an example|the (?:\w+ )?(?:focus|perspective))\b"
+    r"(?i)^what (?:is|was|are) (?:crucial|important|essential|necessary|needed|key|an example|"
+    r"the (?:\w+ )?(?:focus|perspective))\b"
 )
 _WANTS_FIGURE = re.compile(
     r"(?i)\bhow (?:many|much|long|old)\b|^when\b|\bwhat (?:percentage|proportion|share|year|date)\b|"
