@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Overrides, open_study
+from rag.cli.options import Config, CorpusFolder, Overrides, Questions, open_study
 from rag.config import PHASES, find_study_file
 from rag.doctor.finding import Finding
 from rag.errors import InputError
@@ -12,7 +11,7 @@ from rag.errors import InputError
 
 def doctor(
     corpus: CorpusFolder = None,
-    questions: Annotated[Path | None, typer.Option(help="A test set.")] = None,
+    questions: Questions = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:

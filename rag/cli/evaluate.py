@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Limit, Metrics, Overrides, chosen_metrics, finish, open_study
+from rag.cli.options import (
+    Config,
+    CorpusFolder,
+    Limit,
+    Metrics,
+    Overrides,
+    Questions,
+    chosen_metrics,
+    finish,
+    open_study,
+)
 
 
 def evaluate(
@@ -14,7 +24,7 @@ def evaluate(
     ] = None,
     output: Annotated[Path | None, typer.Option(help="Default: a dated file in results/.")] = None,
     corpus: CorpusFolder = None,
-    questions: Annotated[Path | None, typer.Option(help="A test set.")] = None,
+    questions: Questions = None,
     limit: Limit = None,
     retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Retrieve and score that alone.")] = False,
     oracle: Annotated[bool, typer.Option("--oracle", help="Hand the generator the cited passages.")] = False,

@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import CorpusFolder
+from rag.cli.options import CorpusFolder, Questions
 
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder. No file in it is replaced.")],
     corpus: CorpusFolder = None,
-    questions: Annotated[Path | None, typer.Option(help="A test set.")] = None,
+    questions: Questions = None,
 ) -> None:
     """Start a study: settings, notebooks and report pages."""
     from rag.starter import OWN_QUESTIONS, write_study

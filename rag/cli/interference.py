@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Limit, Overrides, open_study
+from rag.cli.options import Config, CorpusFolder, Limit, Overrides, Questions, open_study
 
 
 def interference(
@@ -11,7 +11,7 @@ def interference(
     limit: Limit = None,
     output: Annotated[Path | None, typer.Option(help="Default: results/interference_YYYYMMDD.json.")] = None,
     corpus: CorpusFolder = None,
-    questions: Annotated[Path | None, typer.Option(help="A test set.")] = None,
+    questions: Questions = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:

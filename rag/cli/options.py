@@ -13,6 +13,7 @@ from rag.study import Study
 Config = Annotated[Path | None, typer.Option(help="The study file. Default: the nearest rag.toml.")]
 Overrides = Annotated[list[str] | None, typer.Option("--set", help="Change a setting: section.key=value.")]
 CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of documents.")]
+Questions = Annotated[Path | None, typer.Option(help="A test set.")]
 Metrics = Annotated[str | None, typer.Option(help="Score only these, as a,b.")]
 Kinds = Annotated[str | None, typer.Option(help="Some of typos,synonyms,casual,keywords,paraphrase. Default: all.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only this many rows, spread over their kinds.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Kinds, Limit, Overrides, open_study
+from rag.cli.options import Config, CorpusFolder, Kinds, Limit, Overrides, Questions, open_study
 
 
 def robustness(
@@ -16,7 +16,7 @@ def robustness(
     seed: int = 0,
     output: Annotated[Path | None, typer.Option(help="Default: results/robustness_YYYYMMDD.json.")] = None,
     corpus: CorpusFolder = None,
-    questions: Annotated[Path | None, typer.Option(help="A test set.")] = None,
+    questions: Questions = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
