@@ -7,6 +7,7 @@ from pathlib import Path
 from rag.config import Settings
 from rag.corpus import Corpus, load_corpus
 from rag.errors import InputError
+from rag.experiments import provenance
 from rag.experiments.phases import run_phase
 from rag.experiments.workspace import Workspace
 from rag.records.interference import InterferenceRecord, Retrieved, Stage
@@ -44,13 +45,11 @@ def run_interference(
             run = run_phase(workspace.on(corpus), settings, phase, asked, earlier=[], limit=limit, retrieval_only=True)
             rows += [_row(phase, item, stages[0], corpus) for item in run.items]
             runs.append(run)
-    models = {model: revision for run in runs for model, revision in run.provenance.models.items()}
-    about = {"models": models, "documents": {}, "indexed": [], "hardware": runs[-1].provenance.hardware}
     searched = {"chunking", "retrieval", "embeddings", "store"}
     return InterferenceRecord(
         created=runs[-1].created,
         config={f"phase_{phase}": settings.model_dump(include=searched) for phase, settings in phases.items()},
-        provenance=runs[0].provenance.model_copy(update=about),
+        provenance=provenance.of_runs(runs, indexed=[]),
         stages=list(map(_stage, stages)),
         items=rows,
     )

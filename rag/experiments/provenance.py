@@ -13,7 +13,7 @@ from rag.corpus import Corpus
 from rag.models import hub
 from rag.models.devices import device
 from rag.records.questions import QuestionSet
-from rag.records.schema import Provenance, Source
+from rag.records.schema import Provenance, Record, Source
 
 PACKAGES = ("rag-logbook", "llama-index-core", "chromadb", "ragas", "torch", "transformers", "numpy")
 
@@ -56,6 +56,13 @@ def with_data(
         "indexed": list(indexed.documents) if indexed else [],
     }
     return provenance.model_copy(update=asked | data)
+
+
+def of_runs(runs: list[Record], **changes: object) -> Provenance:
+    """For a record that sums up several runs: the first one's, with the models of them all and no list of documents."""
+    models = {model: revision for run in runs for model, revision in run.provenance.models.items()}
+    shared = {"models": models, "documents": {}, "hardware": runs[-1].provenance.hardware}
+    return runs[0].provenance.model_copy(update=shared | changes)
 
 
 def _commit(root: Path) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rag.analysis.rows import value_of
 from rag.config import Settings
+from rag.experiments import provenance
 from rag.experiments.perturbing import MADE_BY
 from rag.experiments.phases import run_phase
 from rag.experiments.workspace import Workspace
@@ -40,9 +41,7 @@ def run_robustness(
             )
             rows += [_row(name, item) for item in run.items]
             runs.append(run)
-    models = {model: revision for run in runs for model, revision in run.provenance.models.items()}
-    about = {"test_set": asked.version(), "test_set_hash": asked.hash, "test_set_size": len(asked.questions)}
-    origin = runs[0].provenance.model_copy(update=about | {"models": models, "documents": {}})
+    origin = provenance.with_data(provenance.of_runs(runs), None, None, asked)
     return RobustnessRecord(
         created=runs[-1].created, phase=runs[0].phase, config=runs[0].config, provenance=origin, items=rows
     )

@@ -1,6 +1,5 @@
 """The result of generating a test set."""
 
-import itertools
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from rag.corpus import Corpus
+from rag.experiments.generating.facts import in_turn
 from rag.records.generation import Candidate, GenerationRecord
 from rag.views.html import styled
 from rag.views.table import Cell, Table
@@ -32,7 +32,7 @@ class Generation:
     def questions(self, n: int | None = None) -> Table:
         """The drafts with their passages, from each type in turn."""
         groups = [[row for row in self.record.items if row.id and row.type == type] for type in self.record.wanted]
-        shown = [row for turn in itertools.zip_longest(*groups) for row in turn if row][:n]
+        shown = list(in_turn(groups))[:n]
         rows = [
             (
                 Cell(as_shown(self.record, row.question), f"{row.id}, {name(row.type)}"),

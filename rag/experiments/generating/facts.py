@@ -5,7 +5,7 @@ import math
 import random
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -67,6 +67,11 @@ def facts_in(document: Document) -> Iterator[Fact]:
                 yield Fact(document.name, start, start + len(text), " ".join(text.split()), abstract)
 
 
+def in_turn(groups: Iterable[Iterable[Any]]) -> Iterator[Any]:
+    """The first of each group, then the second of each, and so on."""
+    return (one for turn in itertools.zip_longest(*groups) for one in turn if one is not None)
+
+
 def shuffled(groups: list[list[Any]], seed: int) -> list[list[Any]]:
     """The groups in a random order, and each group too."""
     chance = random.Random(seed)
@@ -82,8 +87,10 @@ class Facts:
 
     def __init__(self, corpus: Corpus, seed: int) -> None:
         groups = shuffled([list(facts_in(document)) for document in corpus.documents.values()], seed)
+        for group in groups:
+            group.sort(key=lambda fact: not words.figures(fact.text))  # those with a figure are the most checkable
         self._left = {
-            kind: dict.fromkeys(_in_turn([[fact for fact in group if fact.abstract == kind] for group in groups]))
+            kind: dict.fromkeys(in_turn([fact for fact in group if fact.abstract == kind] for group in groups))
             for kind in (False, True)
         }
         self._with_word: dict[str, list[Fact]] = defaultdict(list)
@@ -114,9 +121,3 @@ class Facts:
                 del self._left[other.abstract][other]
                 return other
         return None
-
-
-def _in_turn(groups: list[list[Fact]]) -> Iterator[Fact]:
-    """Those with a figure first, within each document: they are the most checkable."""
-    ordered = [sorted(group, key=lambda fact: not words.figures(fact.text)) for group in groups]
-    return (fact for turn in itertools.zip_longest(*ordered) for fact in turn if fact)

@@ -19,7 +19,7 @@ from ragas.testset.transforms import apply_transforms, default_transforms_for_pr
 from rag.config import Chunking
 from rag.errors import InputError
 from rag.experiments.generating.composing import ABSTRACT, SPECIFIC
-from rag.experiments.generating.facts import shuffled
+from rag.experiments.generating.facts import in_turn, shuffled
 from rag.experiments.generating.filters import Filters
 from rag.experiments.generating.writing import SINGLE
 from rag.records.generation import Candidate
@@ -41,7 +41,7 @@ def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed
     """Every candidate, with those that fail our filters marked."""
     size = round(SURPLUS * sum(wanted[type] for type in TYPES.values()))
     groups = shuffled([split(document, CHUNKING) for document in filters.corpus.documents.values()], seed)
-    chunks = [chunk for turn in itertools.zip_longest(*groups) for chunk in turn if chunk][: max(2 * size, 10)]
+    chunks = list(in_turn(groups))[: max(2 * size, 10)]
     places = {
         chunk.text: Citation.model_validate(chunk.model_dump(include=set(Citation.model_fields))) for chunk in chunks
     }
