@@ -55,11 +55,29 @@ def compose(writer: Writer, facts: Facts, wanted: dict[str, int]) -> list[Candid
         for half in (Half(fact, asked[fact]) for fact in fresh if fact in asked):
             taken = [*(row.type for row in done), *(other.type for other in waiting)].count(half.type)
             (waiting if taken < wanted[half.type] else spare).append(half)
+    left = {half.fact: half for half in [*spare, *waiting]}
+    done += _from_spares(writer, facts, left, Counter(wanted) - Counter(row.type for row in done))
     # Single questions make up for multi-hop ones that could not be had.
-    for half in [*spare, *waiting][: sum(wanted.values()) - wanted[UNANSWERABLE] - len(done)]:
+    for half in list(left.values())[: sum(wanted.values()) - wanted[UNANSWERABLE] - len(done)]:
         half.row.question = continued(_opening(writer, half), half.row.question)
         done.append(half.row)
     return done + _unanswerable(writer, facts, wanted[UNANSWERABLE])
+
+
+def _from_spares(writer: Writer, facts: Facts, left: dict[Fact, Half], short: Counter[str]) -> list[Candidate]:
+    """Joins halves that are already written, the scarce abstract ones first, and takes them out of `left`."""
+    done = []
+    for half in sorted(left.values(), key=lambda half: not half.fact.abstract):
+        to_spare = len(left) > short.total() - short[UNANSWERABLE]
+        if not (to_spare and half.fact in left and short[half.type]):
+            continue
+        if other := facts.nearest(half.fact, writer.filters.embed, left.__contains__):
+            writer.written.append(row := _joined(writer, half, left[other]))
+            if writer.filters.by_hops([row]):
+                done.append(row)
+                short[half.type] -= 1
+                del left[half.fact], left[other]
+    return done
 
 
 def _opening(writer: Writer, half: Half) -> str:

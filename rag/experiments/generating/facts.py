@@ -17,6 +17,7 @@ from rag.corpus.sentences import sentence_spans
 from rag.records.schema import Citation
 from rag.scoring import words
 
+Embed = Callable[[list[str]], np.ndarray]
 SHORTEST, LONGEST = 9, 45
 TITLE_WORDS = 12
 APART = 200  # characters between two facts of one document, for them to count as two passages
@@ -56,13 +57,17 @@ def subject_of(document: Document) -> str:
     return document.title or heading or re.sub(r"[_-]+", " ", PurePath(document.name).stem)
 
 
+def explains(sentence: str) -> bool:
+    return bool(_EXPLAINS.search(sentence))
+
+
 def facts_in(document: Document) -> Iterator[Fact]:
     """Only sentences that make sense without the one before."""
     for start, end in sentence_spans(document.text):
         text = document.text[start:end].rstrip()
         whole = SHORTEST <= len(text.split()) <= LONGEST and not text[0].islower() and text.endswith((".", "”", '"'))
         if whole and not _LEANS_BACK.match(text) and not _CHATTER.search(text):
-            abstract = bool(_EXPLAINS.search(text))
+            abstract = explains(text)
             if abstract or words.figures(text) or len(words.names(text)) > 1:
                 yield Fact(document.name, start, start + len(text), " ".join(text.split()), abstract)
 
@@ -106,18 +111,23 @@ class Facts:
             del self._left[abstract][fact]
         return drawn
 
-    def partner(self, fact: Fact, embed: Callable[[list[str]], np.ndarray]) -> Fact | None:
-        """The nearest fact in another passage that does not just repeat this one."""
+    def partner(self, fact: Fact, embed: Embed) -> Fact | None:
+        """The nearest fact that has not been handed out."""
+        if other := self.nearest(fact, embed, lambda other: other in self._left[other.abstract]):
+            del self._left[other.abstract][other]
+        return other
+
+    def nearest(self, fact: Fact, embed: Embed, allowed: Callable[[Fact], bool]) -> Fact | None:
+        """A related fact in another passage that does not just repeat this one."""
         said, shared = words.content(fact.text), defaultdict[Fact, float](float)
         for word in sorted(said):
             for other in self._with_word[word]:
                 near = other.document == fact.document and abs(other.start - fact.start) < APART
-                if other in self._left[other.abstract] and not near:
+                if allowed(other) and not near:
                     shared[other] += math.log(self.count / len(self._with_word[word])) ** 2
         shortlist = sorted(shared, key=shared.__getitem__, reverse=True)[:SHORTLIST]
         vectors = embed([fact.text, *(other.text for other in shortlist)])
         for cosine, other in sorted(zip(vectors[1:] @ vectors[0], shortlist, strict=True), key=lambda pair: -pair[0]):
             if RELATED <= cosine < REPEATS and len(said & words.content(other.text)) < 0.6 * len(said):
-                del self._left[other.abstract][other]
                 return other
         return None

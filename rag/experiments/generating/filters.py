@@ -8,7 +8,7 @@ import numpy as np
 
 from rag.config import Settings
 from rag.corpus import Corpus
-from rag.experiments.generating.facts import subject_of
+from rag.experiments.generating.facts import explains, subject_of
 from rag.experiments.workspace import Workspace
 from rag.models.encoders import embed, extracts
 from rag.records.generation import Candidate
@@ -28,7 +28,7 @@ UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWE
     "the corpus answers it",
 )
 SAME_QUESTION = 0.9
-SURE = 6.0  # of the reader's margin
+SURE, SURE_OF_REASON = 6.0, 3.0  # of the reader's margin, which is lower for a long span
 LONGEST = 26
 # A small model's inventions slip past the judge, so most words of its question and answer must be the passage's.
 OF_QUESTION, OF_ANSWER = 0.55, 0.75
@@ -97,7 +97,7 @@ class Filters:
     def by_wording(self, rows: list[Candidate]) -> list[Candidate]:
         rows = _unless(rows, UNREADABLE, lambda row: not row.question or not (row.answer or not row.citations))
         rows = _unless(rows, LEANS, lambda row: leans(row.question))
-        return _unless(rows, GIVES_AWAY, lambda row: bool(row.citations) and gives_away(row.question, row.answer))
+        return _unless(rows, GIVES_AWAY, self._gives_away)
 
     def by_reading(self, rows: list[Candidate]) -> list[Candidate]:
         """For single facts. A reader model, given the question alone, must find the same answer in the passage."""
@@ -106,7 +106,8 @@ class Filters:
         read = extracts(READER, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading")
         for row, (margin, span) in zip(rows, read, strict=True):
             new = words.content(span) - words.content(row.question)
-            if margin < SURE or (new and words.coverage(new, words.content(row.answer)) < 0.5):
+            sure = SURE_OF_REASON if explains(" ".join(self.passages(row))) else SURE
+            if margin < sure or (new and words.coverage(new, words.content(row.answer)) < 0.5):
                 row.dropped = UNSUPPORTED
             elif _echoes(row.question, span) and not words.figures(span) - words.figures(row.question):
                 row.dropped = GIVES_AWAY
@@ -146,9 +147,15 @@ class Filters:
 
         return _unless(_unless(rows, RAMBLES, lambda row: rambles(row.question)), ANSWERED, answered)
 
+    def _subject(self, row: Candidate) -> str:
+        return subject_of(self.corpus.documents[row.citations[0].document])
+
+    def _gives_away(self, row: Candidate) -> bool:
+        """The subject counts as part of the question, since it may be put in front."""
+        return bool(row.citations) and gives_away(f"{self._subject(row)} {row.question}", row.answer)
+
     def _strays(self, row: Candidate) -> bool:
-        subject = subject_of(self.corpus.documents[row.citations[0].document])
-        source, written = " ".join([subject, *self.passages(row)]), f"{row.question} {row.answer}"
+        source, written = " ".join([self._subject(row), *self.passages(row)]), f"{row.question} {row.answer}"
         known, asked = words.content(source), words.content(row.question)
         if words.names(written) - known - words.initials(source) or words.figures(written) - words.figures(source):
             return True
