@@ -68,9 +68,16 @@ def test_each_spoiled_question_is_dropped_for_its_own_reason(study, endpoint):
     assert repr(rag.generate(study, replay=result.path)) == repr(result)
 
 
-def test_a_multi_hop_question_cites_two_passages_that_the_check_accepts(study, monkeypatch, capsys):
+def test_a_question_whose_answer_is_its_documents_subject_is_dropped(study, endpoint):
+    endpoint.reply = lambda body: "Question: Which crossing charges a toll of 4 euro? Answer: The Ardle bridge."
+    with pytest.raises(rag.InputError, match=f"{filters.GIVES_AWAY}: 2"):
+        rag.generate(study, 6, mix=(1, 0, 0))
+
+
+@pytest.mark.parametrize("surplus", [1, 2], ids=["a fresh partner", "two spare halves"])
+def test_a_multi_hop_question_cites_two_passages_that_the_check_accepts(study, monkeypatch, capsys, surplus):
     monkeypatch.chdir(study.root)
-    monkeypatch.setattr("rag.experiments.generating.composing.SURPLUS", 1)
+    monkeypatch.setattr("rag.experiments.generating.composing.SURPLUS", surplus)
     for name in ("Corrin", "Dunlow", "Elgate", "Farrow"):
         next(study.root.glob(f"documents/{name}*")).unlink()
     options = ["--corpus", "documents", "--set", f"generator.base_url={study.settings().generator.base_url}"]

@@ -74,7 +74,7 @@ def test_a_refusal_is_asked_again_in_other_words_and_with_no_new_detail(probed, 
     assert [row.outcome for row in result.record.items[:2]] == ["abstains", "right"]
     assert len(result.record.items) == 18 and result.firmness.mean == 1
     assert not any(row.premise.true_part in row.asked for row in result.record.items if row.asking != "true premise")
-    assert "chatbot of Acme" in endpoint.requests[0]["messages"][-1]["content"]
+    assert "chatbot of Acme" in endpoint.requests[0]["messages"][0]["content"]
     assert probed("shy", attempts=1).firmness.mean == 0
 
 
