@@ -25,7 +25,7 @@ from rag.records.runs import load_record, save_record
 from rag.records.schema import METRICS, Question
 from rag.study import Study
 
-READER = "deepset/roberta-base-squad2"
+READER = "deepset/tinyroberta-squad2"
 RAG = [sys.executable, "-m", "rag"]
 TIMES = 10
 
