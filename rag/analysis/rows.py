@@ -25,14 +25,6 @@ class NamedRecord(Protocol):
 AnyRun = TypeVar("AnyRun", bound=NamedRecord)
 
 
-def latest_of_each_phase(runs: Sequence[AnyRun]) -> list[AnyRun]:
-    """The newest run of each phase, in the order of the phases."""
-    newest = {_phase(run): run for run in sorted(runs, key=lambda run: run.record.created)}
-    if not (phases := sorted(phase for phase in newest if phase is not None)):
-        raise InputError("No phase has been run yet. Run a phase's notebook, or `rag evaluate --phase 2`.")
-    return [newest[phase] for phase in phases]
-
-
 def titles(runs: Sequence[NamedRecord]) -> list[str]:
     """A short, distinct title for each run: "Phase 2", or its name where the phase does not tell it apart."""
     phases = Counter(_phase(run) for run in runs)

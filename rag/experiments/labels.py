@@ -12,7 +12,6 @@ from rag.errors import InputError
 from rag.records.files import read_json
 from rag.records.schema import Chunk, Item
 
-SPLITS = ("held-out", "fit", "all")
 ERRORS = ("changed_figure", "flipped_direction", "invented")
 SURROUNDING_SENTENCES = 2
 

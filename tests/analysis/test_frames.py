@@ -5,7 +5,7 @@ import pytest
 from rag.analysis import frames
 from rag.analysis.diagnosis import WORTH_TRYING, patterns
 from rag.analysis.retrieval import interference
-from rag.analysis.rows import latest_of_each_phase, titles
+from rag.analysis.rows import titles
 from rag.errors import InputError
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, Pattern
 from tests.analysis.made_up import item, run
@@ -58,16 +58,12 @@ def test_runs_of_one_phase_are_never_pooled():
     runs = [run(item()), run(item(label=FAIL_RETRIEVAL)), run(item(), path=Path("b.json")), run(item(), phase=3)]
     assert titles(runs) == ["run (1)", "run (2)", "b", "Phase 3"]
     assert frames.means(runs, metrics=["pass"])["mean"].tolist() == [1, 0, 1, 1]
-    assert latest_of_each_phase(runs) == runs[2:]
-    with pytest.raises(InputError, match="No phase has been run"):
-        latest_of_each_phase([])
 
 
 def test_a_ceiling_run_does_not_stand_for_its_phase():
     plain, ceiling = run(item()), run(item(), path=Path("ceiling.json"))
     ceiling.record.config = {"run": {"oracle": True}}
     assert titles([plain, ceiling]) == ["Phase 2", "ceiling"]
-    assert latest_of_each_phase([plain, ceiling]) == [plain]
 
 
 def test_interference_counts_only_strangers_where_an_indexed_passage_was_missed():
