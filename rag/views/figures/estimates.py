@@ -78,7 +78,7 @@ def scores_by_size(frame: pd.DataFrame) -> Plot:
         axes.set(title=name(metric), xscale="log", ylim=(0, 1.03))
         axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
         axes.minorticks_off()
-    panels[-1].legend(loc="upper right", ncols=2, reverse=True)
+    panels[-1].legend(loc="lower left", ncols=2, reverse=True)
     figure.supxlabel("Documents in the corpus, on a log scale. Means with 95% intervals", size="medium")
     return figure
 
