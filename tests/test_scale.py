@@ -8,6 +8,7 @@ import rag
 from rag.cli import main
 from rag.experiments.generating.filters import READER
 from rag.systems.abstention import REFUSAL
+from rag.views.site import paging
 
 OWN = {"levy.txt": "Each boat that ties up at the quay pays six crowns.", "fish.txt": "Herring catches doubled in May."}
 QUESTION = "How much does each boat pay at the quay?"
@@ -59,3 +60,10 @@ def test_a_reader_answers_with_a_span_and_its_source_or_declines(study):
     assert (found.answer, found.cited) == ("six crowns\n\nSource: levy.txt", ["levy.txt"])
     assert found.annotation.label == "PASS"
     assert missing.answer == REFUSAL
+
+
+@pytest.mark.parametrize(("rows", "first"), [(300, 300), (900, 500), (2800, 100)])
+def test_the_raw_page_holds_fewer_rows_of_a_large_study_and_loses_none(rows, first):
+    questions = [{"run": number} for number in range(rows)]
+    parts = list(paging.parts(questions))
+    assert len(parts[0]) == first and [row for part in parts for row in part] == questions

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Questions = list[dict["Run", Item]]
 ON_THE_PAGE, IN_A_PART = 500, 50  # rows
+LARGE, ON_A_LARGE_PAGE = 1000, 100  # nobody scrolls through so many, so the page had better open at once
 KEPT = Path("_freeze", "rows")  # until Quarto has made the site's folder
 
 
@@ -25,7 +26,7 @@ def facets(run: "Run", item: Item) -> dict[str, str]:
 
 def parts(questions: Questions) -> Iterator[Questions]:
     """The page's own questions, then those of each file. A question's rows stay together."""
-    part, room = Questions(), ON_THE_PAGE
+    part, room = Questions(), ON_A_LARGE_PAGE if sum(map(len, questions)) > LARGE else ON_THE_PAGE
     for rows in questions:
         if room <= 0:
             yield part
