@@ -64,7 +64,7 @@ def test_an_endpoint_replaces_the_generator_and_its_failure_is_an_error(here, en
     endpoint.reply = lambda body: next(replies)
     settings = "--set", f"generator.base_url={endpoint.url}", "--metrics", "recall"
     assert rag("evaluate", "--phase", 2, "--limit", 2, "--oracle", "--output", "run.json", *settings) == 4
-    good, bad = Study.load().open("run.json").items
+    good, bad = sorted(Study.load().open("run.json").items, key=lambda row: bool(row.error))  # they are asked at once
     assert good.answer.startswith("The target is 2%.")
     assert [(c.start, c.end) for c in good.chunks] == [(c.start, c.end) for c in good.citations]
     assert (bad.answer, bad.scores, "HTTP 400" in bad.error) == (None, {"recall": None}, True)
