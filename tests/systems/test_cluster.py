@@ -47,6 +47,18 @@ def rows(record):
     return [item.model_dump(include={"id", "chunks", "answer", "usage", "annotation"}) for item in record.items]
 
 
+@pytest.fixture
+def one_thread():
+    """As the workers have, so that sums are rounded alike."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.mark.usefixtures("one_thread")
 def test_the_record_equals_the_local_one_though_a_worker_is_killed(study_folder, cluster, server, monkeypatch):
     client, processes = cluster
     local = evaluate(study_folder, monkeypatch, "local")
