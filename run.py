@@ -29,9 +29,7 @@ TORCH = "2.13.0"
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 OLDEST_QUARTO = (1, 7)
 QUARTO_SERIES = "1.9.*"
-OFTEN_IMPORTED = (
-    "rag.cli, rag.views.site.replay, rag.views.figures, ipykernel.kernelapp, matplotlib.pyplot, scipy.stats"
-)
+OFTEN_IMPORTED = "rag.cli, rag.site.replay, rag.views.figures, ipykernel.kernelapp, matplotlib.pyplot, scipy.stats"
 
 QUICK_QUESTIONS = 5
 QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", "generator.max_tokens=60"]

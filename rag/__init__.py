@@ -4,25 +4,29 @@ import os
 from importlib import import_module
 from typing import Any
 
+from rag import compat
+
 os.environ.setdefault("RAGAS_DO_NOT_TRACK", "true")
 os.environ.setdefault("ANONYMIZED_TELEMETRY", "False")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+compat.install()
 
 _HOMES = {
     "Study": "rag.study",
     "Run": "rag.run",
     "InputError": "rag.errors",
-    "score": "rag.methods.scoring",
-    "compare": "rag.methods.comparing",
-    "gate": "rag.methods.gating",
-    "history": "rag.methods.history",
-    "sweep": "rag.methods.sweeping",
-    "drift": "rag.methods.drifting",
-    "generate": "rag.methods.generating",
-    "interference": "rag.methods.growing",
-    "probe": "rag.methods.probing",
-    "robustness": "rag.methods.perturbing",
-    "review_questions": "rag.methods.reviewing",
+    "score": "rag.functions",
+    "compare": "rag.functions",
+    "gate": "rag.functions",
+    "history": "rag.functions",
+    "sweep": "rag.experiments.sweep.method",
+    "drift": "rag.experiments.drift.method",
+    "generate": "rag.experiments.generate.method",
+    "interference": "rag.experiments.interference.method",
+    "probe": "rag.experiments.probe.method",
+    "robustness": "rag.experiments.robustness.method",
+    "review_questions": "rag.experiments.reviewing",
 }
 __all__ = list(_HOMES)
 

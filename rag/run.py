@@ -72,7 +72,7 @@ class Run:
 
     def export(self, path: Path | str, format: str | None = None) -> Path:
         """Write "csv" or "xlsx" with the scores, or the input of "ragas" or "ragchecker". Default: by the suffix."""
-        from rag.records.exports import save_export
+        from rag.tabular.exports import save_export
 
         return save_export(self.record, self.path, Path(path), format, self.elider.corpus if self.elider else None)
 

@@ -9,17 +9,17 @@ from rag.config import PHASES, Settings, find_study_file, parse_settings
 from rag.corpus import Corpus, read_text
 from rag.corpus.writing import check_target
 from rag.errors import InputError
-from rag.experiments.workspace import Workspace
+from rag.experiments.validation.record import Validation
 from rag.records.files import dated, write_json
-from rag.records.questions import QuestionSet, load_questions
 from rag.records.runs import NotARun, load_record
 from rag.records.schema import METRICS, Record, known_metrics
-from rag.records.validation import Validation
 from rag.run import Run
+from rag.runner.workspace import Workspace
+from rag.tabular.questions import QuestionSet, load_questions
 
 if TYPE_CHECKING:
+    from rag.experiments.sweep.result import Sweep
     from rag.views.repeats import Repeats
-    from rag.views.sweep import Sweep
     from rag.views.table import Table
 
 log = logging.getLogger("rag")
@@ -37,6 +37,15 @@ class Study:
         """The study in `config`, or the nearest `rag.toml`. Overrides read `section.key=value`."""
         path = Path(config).resolve() if config else find_study_file(Path.cwd())
         return cls(path.parent, read_text(path, max_megabytes=1), overrides, path.name)
+
+    @classmethod
+    def nearest(cls, overrides: Iterable[str] = ()) -> Self:
+        """The study in or above this folder, or else the defaults."""
+        try:
+            path = find_study_file(Path.cwd())
+        except InputError:
+            return cls(Path.cwd(), overrides=overrides)
+        return cls.load(path, overrides)
 
     def changed(self, *overrides: str) -> Self:
         """The same study with some settings changed, each as `section.key=value`."""
@@ -82,7 +91,7 @@ class Study:
         """
         if replay:
             return self.open(replay)
-        from rag.experiments.phases import run_phase
+        from rag.runner.loop import run_phase
 
         settings, test_set = self.asked(phase, system)
         if output is None and test_set.path.resolve().is_relative_to(self.root / "tests"):
@@ -130,7 +139,7 @@ class Study:
         retrieval_only: bool = False,
     ) -> "Table":
         """The tokens, time and cost that `evaluate` would take with an empty cache. No model or system is called."""
-        from rag.experiments.estimating import estimate
+        from rag.runner.estimate import estimate
         from rag.views.costs import estimate_table
 
         settings, test_set = self.asked(phase, system)
@@ -167,9 +176,9 @@ class Study:
         output: Path | str | None = None,
     ) -> "Sweep":
         """Sweep from phase 2's retrieval to phase 3's, a choice at a time, and save `results/tuning_DATE.json`."""
-        from rag.experiments.ladder import ladder_plan
-        from rag.experiments.sweeping import run_sweep
-        from rag.views.sweep.result import Sweep, open_sweep
+        from rag.experiments.sweep.ladder import ladder_plan
+        from rag.experiments.sweep.result import Sweep, open_sweep
+        from rag.experiments.sweep.run import run_sweep
 
         if replay:
             return open_sweep(self.workspace, replay)
@@ -182,9 +191,10 @@ class Study:
 
     def score(self, path: Path | str, *, output: Path | str | None = None, metrics: Iterable[str] = METRICS) -> Run:
         """Score a saved record again, or answers made elsewhere, with this study's judge."""
-        from rag.experiments.rescoring import score_file
+        from rag.runner.rescoring import score_file
 
-        record = score_file(self.workspace, self.root / path, known_metrics(metrics))
+        source = self.root / path if isinstance(path, str | Path) else path
+        record = score_file(self.workspace, source, known_metrics(metrics))
         return self._save(record, output)
 
     def validate(
@@ -197,7 +207,7 @@ class Study:
         output: Path | str | None = None,
     ) -> Validation:
         """Measure this study's judge against the labels in a folder, and save the figures."""
-        from rag.experiments.validation import validate
+        from rag.experiments.validation.run import validate
 
         validation = validate(
             self.workspace, self.root / folder, split, limit, self.root / planted if planted else None
@@ -245,7 +255,7 @@ class Study:
 
     def tuning(self) -> "Sweep | None":
         """The published sweep that `tune` made, or else the newest."""
-        from rag.views.sweep import saved_sweep
+        from rag.experiments.sweep.result import saved_sweep
 
         return saved_sweep(self, "tuning")
 

@@ -4,9 +4,10 @@ import os
 import shutil
 import sys
 
-import rag
 from rag.views.site import Site, freezing, replay
 from rag.views.site.kernel import start_kernel
+
+import rag
 
 try:
     study = rag.Study.load()

@@ -22,14 +22,14 @@ import baselines
 
 from rag.analysis.rows import passed
 from rag.config import JudgeSettings
-from rag.experiments.interference import grown
+from rag.experiments.interference.run import grown
+from rag.judges.scoring import make_judge, score_items
 from rag.models.cache import CallCache
 from rag.models.embedders import make_embedder
 from rag.records.schema import RAGAS_METRICS, Item
-from rag.scoring.judges import make_judge, score_items
 from rag.study import Study
-from rag.systems.pipeline import Pipeline, Request
-from rag.systems.retrieval import Retriever
+from rag.systems.pipeline.retrieval import Retriever
+from rag.systems.pipeline.system import Pipeline, Request
 
 ROOT = Path(__file__).parents[1]
 GRID = {

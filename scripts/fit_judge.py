@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from rag.experiments.labels import human_labels, planted
-from rag.scoring import checker
-from rag.scoring.local import LocalJudge
-from rag.scoring.refusals import declines
+from rag.experiments.validation.labels import human_labels, planted
+from rag.judges.local import checker
+from rag.judges.local.judge import LocalJudge
+from rag.judges.local.refusals import declines
 from rag.study import Study
 
 PENALTY = 0.001

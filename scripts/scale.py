@@ -17,13 +17,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from rag.corpus.loading import SUFFIXES
-from rag.experiments.perturbing import copies_of
-from rag.experiments.slips import RULES
-from rag.records.drafts import save_questions
-from rag.records.questions import load_questions
+from rag.experiments.robustness.copies import copies_of
+from rag.experiments.robustness.perturbations import RULES
 from rag.records.runs import load_record, save_record
 from rag.records.schema import METRICS, Question
 from rag.study import Study
+from rag.tabular.drafts import save_questions
+from rag.tabular.questions import load_questions
 
 READER = "deepset/tinyroberta-squad2"
 RAG = [sys.executable, "-m", "rag"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from rag.analysis.holds import baseline_holds, lost_to_the_judge, run_holds, too_few_scores
+from rag.analysis.gate_blockers import baseline_holds, lost_to_the_judge, run_holds, too_few_scores
 from rag.analysis.intervals import NOTHING, Estimate, cluster_means, mean_difference, mean_score, questions_needed
 from rag.analysis.pairing import Reading, match, paired_scores
 from rag.analysis.rows import direction, known_metric, value_of

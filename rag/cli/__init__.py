@@ -16,14 +16,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-COMMANDS = (
-    "init doctor prepare evaluate score show review table export compare gate "
-    "sweep drift robustness probe interference serve"
-)
-for name in COMMANDS.split():
-    app.command()(getattr(import_module(f"rag.cli.{name}"), name))
-for name in ("corpus", "questions", "judge"):
+for name in [
+    "init",
+    "doctor.command",
+    "prepare",
+    "evaluate",
+    "score",
+    "show",
+    "review",
+    "table",
+    "export",
+    "compare",
+    "gate",
+    "serve",
+]:
+    app.command()(getattr(import_module(f"rag.cli.{name}"), name.partition(".")[0]))
+for name in ("sweep", "drift", "robustness", "probe", "interference"):
+    app.command()(getattr(import_module(f"rag.experiments.{name}.command"), name))
+for name in ("corpus", "questions"):
     app.add_typer(import_module(f"rag.cli.{name}").app, name=name)
+app.add_typer(import_module("rag.experiments.validation.command").app, name="judge")
 
 
 def main(arguments: list[str] | None = None) -> None:

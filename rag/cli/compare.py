@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, Overrides, open_study
 from rag.errors import InputError
+from rag.flags import Config, Overrides, open_study
 
 
 def compare(
@@ -19,11 +19,11 @@ def compare(
     overrides: Overrides = None,
 ) -> None:
     """Say of each metric whether B is better or worse than A, or that these questions can't tell."""
-    from rag.methods import comparing
+    from rag import functions
     from rag.views.wording import one_line
 
     study = open_study(config, overrides)
-    found = comparing.compare(study.open(a.resolve()), study.open(b.resolve()), metrics)
+    found = functions.compare(study.open(a.resolve()), study.open(b.resolve()), metrics)
     if as_json or not found.matches:
         for warning in found.warnings:
             typer.echo(f"Warning: {one_line(warning)}", err=True)

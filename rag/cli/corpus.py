@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, Overrides, open_study
 from rag.corpus import fetch_corpus
 from rag.errors import InputError
+from rag.flags import Config, Overrides, open_study
 
 app = typer.Typer(help="The documents.", no_args_is_help=True)
 

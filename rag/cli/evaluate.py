@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import (
+from rag.flags import (
     Config,
     CorpusFolder,
     Limit,

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Overrides, open_study
 from rag.errors import InputError
-from rag.records.exports import exported
+from rag.flags import Config, CorpusFolder, Overrides, open_study
+from rag.tabular.exports import exported
 
 
 def export(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, Overrides, open_study
 from rag.errors import InputError
+from rag.flags import Config, Overrides, open_study
 
 STATUS = {"go": 0, "no-go": 1, "inconclusive": 3}
 BAR = "METRIC[:TYPE]=VALUE"
@@ -27,10 +27,10 @@ def gate(
 
     Gates given here take the place of those in the study file.
     """
-    from rag.methods import gating
+    from rag import functions
 
     study = open_study(config, overrides)
-    decision = gating.gate(
+    decision = functions.gate(
         run.resolve(),
         baseline.resolve() if baseline else None,
         min=_bars("--min", least),

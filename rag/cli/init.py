@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import CorpusFolder, Questions
+from rag.flags import CorpusFolder, Questions
 
 
 def init(
@@ -12,7 +12,7 @@ def init(
     questions: Questions = None,
 ) -> None:
     """Start a study: settings, notebooks and report pages."""
-    from rag.starter import OWN_QUESTIONS, write_study
+    from rag.cli.starter import OWN_QUESTIONS, write_study
 
     if kept := write_study(folder, corpus, questions):
         more = f" and {len(kept) - 8} more" if len(kept) > 8 else ""

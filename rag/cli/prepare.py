@@ -1,11 +1,11 @@
-from rag.cli.options import Config, Overrides, open_study
 from rag.config import PHASES
+from rag.flags import Config, Overrides, open_study
 
 
 def prepare(config: Config = None, overrides: Overrides = None) -> None:
     """Get the corpus and every local model that the four phases use."""
+    from rag.judges.scoring import judge_models
     from rag.models import hub
-    from rag.scoring.judges import judge_models
 
     study = open_study(config, overrides)
     print(f"Corpus: {study.corpus.name}, {len(study.corpus.documents)} documents", flush=True)

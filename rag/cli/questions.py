@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Kinds, Overrides, open_study, read_line
 from rag.corpus.writing import check_target
 from rag.errors import InputError
-from rag.records import drafts
-from rag.records.passages import places
-from rag.records.questions import load_questions, problems
+from rag.flags import Config, CorpusFolder, Kinds, Overrides, open_study, read_line
+from rag.tabular import drafts
+from rag.tabular.passages import places
+from rag.tabular.questions import load_questions, problems
 
 app = typer.Typer(help="Test sets.", no_args_is_help=True)
 
@@ -87,7 +87,7 @@ def perturb(
     overrides: Overrides = None,
 ) -> None:
     """Write copies of each question as real users type them. Each points to its original."""
-    from rag.experiments.perturbing import copies_of, known_kinds
+    from rag.experiments.robustness.copies import copies_of, known_kinds
 
     study, test_set = open_study(config, overrides), load_questions(file)
     check_target(drafts.json_target(output), read=[file])
@@ -111,7 +111,7 @@ def generate(
     overrides: Overrides = None,
 ) -> None:
     """Draft a test set from documents alone, each question tied to its passage."""
-    from rag.methods import generating
+    from rag.experiments.generate import method as generating
 
     try:
         shares = [float(share.strip(" %")) for share in mix.split(",")]

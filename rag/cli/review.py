@@ -7,15 +7,15 @@ import typer
 from pydantic import BaseModel
 
 from rag.analysis.queues import Queue, Reader, waiting
-from rag.cli.options import Config, open_run, read_line
 from rag.errors import InputError
-from rag.records.cells import as_text
-from rag.records.columns import ID, Columns
+from rag.flags import Config, open_run, read_line
 from rag.records.files import validated
-from rag.records.questions import refuse_repeated_ids
 from rag.records.schema import LABELS, Annotation
-from rag.records.tables import read_rows
 from rag.run import Run, parse_label
+from rag.tabular.cells import as_text
+from rag.tabular.columns import ID, Columns
+from rag.tabular.questions import refuse_repeated_ids
+from rag.tabular.tables import read_rows
 
 KEYS = dict(zip("prgd", LABELS, strict=True))
 COLUMNS = Columns({"id": ID, "label": (), "note": ("notes", "comment")}, key="id")

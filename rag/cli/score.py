@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Metrics, Overrides, chosen_metrics, finish, open_study
+from rag.flags import Config, CorpusFolder, Metrics, Overrides, chosen_metrics, finish, open_study
 
 
 def score(

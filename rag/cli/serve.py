@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, CorpusFolder, Overrides, open_study
+from rag.flags import Config, CorpusFolder, Overrides, open_study
 
 
 def serve(
@@ -15,7 +15,7 @@ def serve(
     overrides: Overrides = None,
 ) -> None:
     """Offer the study's pipeline over HTTP on this machine, and print its address when it is ready."""
-    from rag.methods import serving
+    from rag.runner import serving
 
     with serving.serve(open_study(config, overrides, corpus=corpus), phase, port) as url, suppress(KeyboardInterrupt):
         print(url, flush=True)

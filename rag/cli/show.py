@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.options import Config, open_run
+from rag.flags import Config, open_run
 
 
 def show(

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from rag.analysis.rows import scores
-from rag.cli.options import Config
+from rag.flags import Config
 from rag.records.runs import load_record
-from rag.records.spreadsheets import csv_text
 from rag.run import Run
+from rag.tabular.spreadsheets import csv_text
 
 COLUMNS = ("run", "id", "metric", "value", "reason")
 

@@ -11,9 +11,9 @@ from rag.corpus import Elider
 from rag.corpus.reading import read_bytes
 from rag.errors import InputError
 from rag.records.files import read_json, validated, write_json
-from rag.records.schema import Dated, Record
+from rag.records.schema import Record, RecordBase
 
-Kind = TypeVar("Kind", bound=Dated)
+Kind = TypeVar("Kind", bound=RecordBase)
 MAX_MEGABYTES = 500
 _remembered: dict[object, Record] | None = None
 
@@ -61,7 +61,7 @@ def restored(record: Kind, elider: Elider | None) -> Kind:
     return record
 
 
-def save_record(record: Dated, path: Path, elider: Elider | None = None, replace: bool = True) -> Path:
+def save_record(record: RecordBase, path: Path, elider: Elider | None = None, replace: bool = True) -> Path:
     """With an elider, no long stretch of its corpus reaches the file."""
     if elider and not record.elided:
         record = _rewritten(record, elider.elide).model_copy(update={"elided": True})

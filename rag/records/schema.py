@@ -48,18 +48,18 @@ def known_metrics(names: Iterable[str], source: str = "metrics") -> tuple[str, .
     return chosen
 
 
-class Part(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class ReferenceClaim(Part):
+class ReferenceClaim(StrictModel):
     """A claim of the expected answer, as the test set's author split and weighted it."""
 
     text: str = Field(min_length=1)
     weight: float = Field(1.0, gt=0)
 
 
-class Question(Part):
+class Question(StrictModel):
     id: str = Field(min_length=1)
     type: str | None = None
     question: str
@@ -93,7 +93,7 @@ class Question(Part):
         return _as_list(self.source_passage)
 
 
-class Citation(Part):
+class Citation(StrictModel):
     """Where a cited passage stands in its document's cleaned text."""
 
     document: str
@@ -101,7 +101,7 @@ class Citation(Part):
     end: int
 
 
-class Chunk(Part):
+class Chunk(StrictModel):
     document: str
     index: int | None = None
     start: int | None = None
@@ -122,7 +122,7 @@ class Chunk(Part):
         return max(min(self.end or 0, other.end or 0) - max(self.start or 0, other.start or 0), 0)
 
 
-class Verdict(Part):
+class Verdict(StrictModel):
     label: Literal["supported", "contradicted", "unsupported"]
     score: Share = Field(description="The judge's belief that the passage supports the claim.")
     partial: Share = Field(0.0, description="The credit that an unsupported claim earns for its part that holds.")
@@ -138,26 +138,26 @@ class Verdict(Part):
         return 1.0 if self.supported else self.partial
 
 
-class Claim(Part):
+class Claim(StrictModel):
     text: str
     weight: float = 1.0
     other: Verdict | None = Field(None, description="Against the reference, or for its own claims against the answer.")
     chunks: list[Verdict] = Field([], description="Against each chunk, in rank order.")
 
 
-class Claims(Part):
+class Claims(StrictModel):
     answer: list[Claim] = []
     reference: list[Claim] = []
 
 
-class Annotation(Part):
+class Annotation(StrictModel):
     label: Label
     note: str
     by: Literal["rule", "model", "human"]
     pattern: Pattern | None = None
 
 
-class Usage(Part):
+class Usage(StrictModel):
     prompt_tokens: int = Field(0, ge=0)
     completion_tokens: int = Field(0, ge=0)
     cost: float | None = Field(
@@ -180,7 +180,7 @@ class Spent(Usage):
     paid: Usage = Field(Usage(), description="The calls that were really made.")
 
 
-class Costs(Part):
+class Costs(StrictModel):
     system: Spent = Spent()
     judge: Spent = Spent()
 
@@ -201,6 +201,7 @@ class Item(Question):
     written_back: list[str] = Field([], description="The questions behind answer_relevancy.")
     scores: dict[str, Share | None] = {}
     undefined: dict[str, str] = {}
+    judge_error: str | None = Field(None, description="Why a call of the judge failed on this row, if one did.")
     proposal: Annotation | None = Field(None, description="The rule's label, kept when a reader gives their own.")
     annotation: Annotation | None = None
 
@@ -210,13 +211,13 @@ class Item(Question):
         return self.id.removesuffix(f"-r{self.repeat}") if self.repeat else self.id
 
 
-class Source(Part):
+class Source(StrictModel):
     title: str = ""
     date: datetime.date | None = None
     url: str = ""
 
 
-class Provenance(Part):
+class Provenance(StrictModel):
     system: str = Field("", description="The outside system that was asked; empty for the study's own pipeline.")
     resumed: AwareDatetime | None = Field(None, description="When an outside system gave the first answer kept.")
     corpus: str = ""
@@ -235,7 +236,7 @@ class Provenance(Part):
     hardware: str = ""
 
 
-class Dated(Part):
+class RecordBase(StrictModel):
     """What a run shares with the other records that have `items`."""
 
     format: Literal[1] = 1
@@ -247,7 +248,7 @@ class Dated(Part):
     elided: bool = Field(False, description="Long stretches of the corpus stand as markers in the items.")
 
 
-class Record(Dated):
+class Record(RecordBase):
     stopped: str = Field("", description="Why the run is partial. The rows that it did not reach are errors.")
     costs: Costs | None = None
     items: list[Item]

@@ -45,7 +45,7 @@ def choose_system(
 
         return HttpSystem(settings), ""
     if settings.system.kind == "langflow":
-        from rag.systems.langflow import LangflowSystem
+        from rag.systems.langflow.system import LangflowSystem
 
         return LangflowSystem(settings, documents, cache / "langflow"), ""
     target, source = _imported(settings.system.function, root)

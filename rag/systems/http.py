@@ -8,11 +8,11 @@ from typing import Any
 from rag.config import Settings
 from rag.errors import CallFailed, InputError
 from rag.models.transport import Credentials, Passing, Service, Unreadable
-from rag.records.chunks import as_chunks
 from rag.records.schema import Chunk
 from rag.systems.outside import Reply
 from rag.systems.replies import as_reply
 from rag.systems.templates import environment, filled, follow, held, places
+from rag.tabular.chunks import as_chunks
 
 BODY = {"question": "{question}"}
 

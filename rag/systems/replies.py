@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from rag.errors import CallFailed
-from rag.records.chunks import as_chunks
 from rag.records.schema import Usage
 from rag.systems.outside import Reply
+from rag.tabular.chunks import as_chunks
 
 ANSWER_KEYS = ("answer", "response", "actual_output", "result", "output", "content", "text")
 CHUNK_KEYS = (

@@ -14,7 +14,7 @@ from rag.errors import CallFailed, InputError
 from rag.records.schema import Item
 
 if TYPE_CHECKING:
-    from rag.systems.pipeline import Pipeline
+    from rag.systems.pipeline.system import Pipeline
 
 SEARCH, CHAT = "/vector-search", "/chat-with-context"
 MAX_BYTES = 100_000

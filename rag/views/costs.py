@@ -10,7 +10,7 @@ from rag.records.schema import Spent
 from rag.views.table import Cell, Table
 
 if TYPE_CHECKING:
-    from rag.experiments.estimating import Forecast
+    from rag.runner.estimate import Forecast
 
 COLUMNS = ["prompt_tokens", "completion_tokens", "seconds", "cost"]
 HEADER = ["tokens read", "tokens written", "time", "cost"]

@@ -7,9 +7,9 @@ import pandas as pd
 
 from rag.corpus import Corpus
 from rag.errors import InputError
-from rag.records import drafts
-from rag.records.passages import cite
 from rag.records.schema import Question
+from rag.tabular import drafts
+from rag.tabular.passages import cite
 from rag.views.html import inert, styled
 from rag.views.table import Table
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rag.analysis.rows import NamedRecord, readers
 from rag.corpus import readable
-from rag.records.schema import Dated
+from rag.records.schema import RecordBase
 from rag.views.html import CONTROL
 
 NAMES = {"pass": "pass rate", "answer_relevancy_answerable": "answer relevancy (answerable)", "f1": "F1"}
@@ -31,7 +31,7 @@ def with_interval(mean: float, low: float, high: float, signed: bool = False) ->
     return "–" if math.isnan(mean) else f"{number(mean, signed)} ({interval(low, high, signed)})"
 
 
-def as_shown(record: Dated, text: str) -> str:
+def as_shown(record: RecordBase, text: str) -> str:
     """A record's text, with any elided stretch as its first and last words."""
     return readable(text) if record.elided else text
 

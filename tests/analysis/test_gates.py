@@ -11,7 +11,7 @@ from rag.cli import main
 from rag.config import parse_settings
 from rag.errors import InputError
 from rag.records.schema import FAIL_GENERATION, PASS
-from rag.views.release import Release, versions
+from rag.site.release import Release, versions
 from tests.analysis.made_up import full_run, item, run, saved
 
 FAILED = "the judge failed: no readable list"

@@ -7,8 +7,8 @@ import pytest
 from huggingface_hub import constants
 
 from rag.cli import main
-from rag.doctor import machine
-from rag.starter import write_study
+from rag.cli.doctor import machine
+from rag.cli.starter import write_study
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in for Quarto is a shell script")
 

@@ -13,7 +13,7 @@ from rag.cli import main
 from rag.config import parse_settings
 from rag.config.decisions import STARTING_RISKS
 from rag.records.runs import save_record
-from rag.views.site.freezing import page_text
+from rag.site.freezing import page_text
 from tests.analysis import made_up
 from tests.site import studies
 
@@ -46,7 +46,7 @@ def test_the_wheel_writes_the_same_study_as_the_checkout(study, tmp_path):
     subprocess.run(build, cwd=studies.PROJECT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
-    script = "import rag.cli, rag.starter; print(rag.starter.SHARED); rag.cli.main(['init', 'from wheel'])"
+    script = "import rag.cli, rag.cli.starter; print(rag.cli.starter.SHARED); rag.cli.main(['init', 'from wheel'])"
     variables = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=variables, capture_output=True, check=True)
     assert done.stdout.decode().startswith(str(tmp_path / "installed"))

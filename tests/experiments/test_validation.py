@@ -5,8 +5,8 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from rag import InputError, Study
-from rag.experiments import validation
-from rag.experiments.labels import human_labels
+from rag.experiments.validation import run as validation
+from rag.experiments.validation.labels import human_labels
 
 
 def test_the_measures_match_scikit_learn():

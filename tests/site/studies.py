@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rag.records.runs import load_record, save_record
 from rag.records.schema import FAIL_GENERATION, Annotation, Record
-from rag.views.site.freezing import CODE, page_text
+from rag.site.freezing import CODE, page_text
 from tests.analysis import made_up
 
 PROJECT = Path(__file__).parents[2]

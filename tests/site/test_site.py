@@ -11,13 +11,13 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import rag
 from rag.records.runs import save_record
 from rag.records.schema import FAIL_RETRIEVAL
-from rag.views.site import Site, blocks, links, prose
-from rag.views.site.badges import badges
-from rag.views.site.checks import last_tests
-from rag.views.site.freezing import freeze_page
-from rag.views.site.kernel import start_kernel
-from rag.views.site.replay import FOLDER, replay_notebooks
-from rag.views.site.site import UNMEASURED
+from rag.site import Site, blocks, links, prose
+from rag.site.badges import badges
+from rag.site.checks import last_tests
+from rag.site.freezing import freeze_page
+from rag.site.kernel import start_kernel
+from rag.site.replay import FOLDER, replay_notebooks
+from rag.site.site import UNMEASURED
 from tests.analysis import made_up
 from tests.site import studies
 

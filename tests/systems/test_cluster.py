@@ -11,7 +11,7 @@ from tenacity import retry, stop_after_delay, wait_fixed
 
 import rag
 from rag.models import hub
-from rag.systems import index
+from rag.systems.pipeline import index
 from tests.systems.conftest import free_port
 
 METRICS = ["source_hit", "faithfulness", "recall", "semantic_similarity"]

@@ -7,9 +7,9 @@ import pytest
 from rag.cli import main
 from rag.config import parse_settings
 from rag.errors import CallFailed, InputError
-from rag.methods.serving import serve
 from rag.models import transport
 from rag.records.schema import CITATION_METRICS, STYLE_METRICS
+from rag.runner.serving import serve
 from rag.study import Study
 from rag.systems.http import HttpSystem
 from tests.loopback import serving, tiny_models

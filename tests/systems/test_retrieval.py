@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from rag.config import MINILM, Chunking, parse_settings
 from rag.corpus import Document, load_corpus
+from rag.metrics.retrieval import coverage
 from rag.models.encoders import embed
-from rag.records.passages import cite
-from rag.records.questions import load_questions
-from rag.scoring.citations import coverage
-from rag.systems import index
-from rag.systems.retrieval import Retriever
-from rag.systems.routing import Router
+from rag.systems.pipeline import index
+from rag.systems.pipeline.retrieval import Retriever
+from rag.systems.pipeline.routing import Router
+from rag.tabular.passages import cite
+from rag.tabular.questions import load_questions
 
 ROOT = Path(__file__).parents[2]
 CORPUS = load_corpus(ROOT / "data" / "sample" / "speeches")

@@ -10,8 +10,8 @@ from rag.config import parse_settings
 from rag.corpus import load_corpus
 from rag.errors import InputError
 from rag.models import hub
-from rag.systems import index, stores
-from rag.systems.retrieval import Retriever
+from rag.systems.pipeline import index, stores
+from rag.systems.pipeline.retrieval import Retriever
 
 FILES = {
     "levy_2031_01_21.txt": "The harbour levy is six crowns.\n\nBoats under ten metres pay half.",

@@ -1,0 +1,1 @@
+"""Whether users still ask what the test set asks."""

@@ -1,0 +1,106 @@
+"""Set a log of queries against the test set, and draft questions from those that it lacks."""
+
+import random
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from rag.config import Settings
+from rag.corpus import Corpus
+from rag.errors import InputError
+from rag.experiments.drift.coverage import coverage, varied, without_near_copies
+from rag.experiments.drift.record import DriftRecord, Pick
+from rag.judges.local.claims import without_sources
+from rag.judges.local.words import content
+from rag.models.encoders import embed
+from rag.records.schema import Citation, Item, Question, Record
+from rag.runner import provenance
+from rag.runner.loop import run_phase
+from rag.runner.workspace import Workspace
+from rag.tabular.passages import quoted
+from rag.tabular.questions import QuestionSet
+
+FEWEST = 5
+MOST = 2000  # distinct queries, and as many test questions; more are sampled
+MADE_BY = "drift"
+
+
+def measure(
+    workspace: Workspace, test_set: QuestionSet, log: Counter[str], name: str, n: int, seed: int
+) -> DriftRecord:
+    """The test, and the `n` queries that are worth adding, as rows that are yet to be asked."""
+    asked = _sample(list(dict.fromkeys(row.question for row in test_set.questions if not row.original)), seed)
+    texts, embedder = _sample(list(log), seed), workspace.settings.judge.embedder
+    for source, rows in ((test_set.path.name, asked), (name, texts)):
+        if len(rows) < FEWEST:
+            raise InputError(f"{source}: it takes {FEWEST} different questions to test for drift, not {len(rows)}.")
+    questions, queries = (embed(embedder, rows, workspace.cache, True, "Embedding") for rows in (asked, texts))
+    distinct = questions[without_near_copies(questions)]
+    if len(distinct) < FEWEST:
+        raise InputError(f"{test_set.path.name}: its questions are near copies of one another, so nothing is usual.")
+    found = coverage(distinct, queries[without_near_copies(queries)], seed)
+    picks, items = [], []
+    chosen = varied(questions, queries, np.array([log[text] for text in texts]), found.threshold, n)
+    for number, (place, count) in enumerate(chosen.items(), 1):
+        cosines, id = questions @ queries[place], f"log{number:03}"
+        nearest = {"nearest": asked[cosines.argmax()], "similarity": round(float(cosines.max()), 3)}
+        picks.append(Pick.model_validate({"id": id, "asked": log[texts[place]], "stands_for": count} | nearest))
+        items.append(Item(id=id, question=texts[place]))
+    return DriftRecord(
+        created=provenance.now(),
+        provenance=provenance.with_data(provenance.of_machine(workspace.root, [embedder]), None, None, test_set),
+        config={"drift": {"embedder": embedder, "n": n, "seed": seed}},
+        log=name,
+        queries=log.total(),
+        distinct=len(log),
+        tested=len(found.of_queries),
+        drifted=found.drifted,
+        p=found.p,
+        threshold=round(found.threshold, 3),
+        unlike=round(found.unlike, 4),
+        expected=round(found.expected, 4),
+        of_queries=sorted(round(float(cosine), 3) for cosine in found.of_queries),
+        of_questions=sorted(round(float(cosine), 3) for cosine in found.of_questions),
+        picks=picks,
+        items=items,
+    )
+
+
+def _sample(texts: list[str], seed: int) -> list[str]:
+    """Sorted, so that the order of a file changes nothing."""
+    return sorted(random.Random(seed).sample(sorted(texts), min(len(texts), MOST)))
+
+
+def answer_picks(
+    record: DriftRecord, workspace: Workspace, settings: Settings, phase: int, retrieval_only: bool
+) -> None:
+    """Ask the study's system. Its answers are the draft references, so nothing scores them."""
+    asked = QuestionSet(Path(record.log), [Question(id=item.id, question=item.question) for item in record.items])
+    run: Record = run_phase(
+        workspace, settings, phase, asked, earlier=[], metrics=(), retrieval_only=retrieval_only, name=MADE_BY
+    )
+    for item in run.items:
+        item.annotation, item.scores, item.undefined = None, {}, {}
+    ours = record.provenance.model_dump(include={"test_set", "test_set_hash", "test_set_size"})
+    record.provenance = run.provenance.model_copy(
+        update=ours | {"judge": "", "models": record.provenance.models | run.provenance.models}
+    )
+    record.items, record.config, record.costs = run.items, run.config | record.config, run.costs
+    record.phase = run.phase
+
+
+def as_draft(item: Item, corpus: Corpus | None) -> Question:
+    """A declined query is drafted as one that the corpus can't answer. Another cites the chunk nearest its answer."""
+    draft = Question(id=item.id, question=item.question, type="factual", made_by=MADE_BY, review_status="draft")
+    if item.abstained:
+        return draft.model_copy(update={"type": "not_in_corpus", "expected_answer": "The documents do not say."})
+    draft.expected_answer = without_sources(item.answer or "") or None
+    if item.chunks:
+        chunk = max(item.chunks, key=lambda chunk: len(content(chunk.text) & content(draft.expected_answer or "")))
+        if corpus and chunk.document in corpus.documents and chunk.start is not None and chunk.end is not None:
+            draft.source_document = chunk.document
+            draft.source_passage = quoted(Citation(document=chunk.document, start=chunk.start, end=chunk.end), corpus)
+        else:
+            draft.source_passage = chunk.text
+    return draft

@@ -1,0 +1,114 @@
+"""A test set from documents alone."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rag.corpus import Corpus
+from rag.corpus.writing import check_target
+from rag.errors import InputError
+from rag.experiments.generate.composing import ABSTRACT, SPECIFIC, compose
+from rag.experiments.generate.facts import Facts
+from rag.experiments.generate.filters import READER, Filters
+from rag.experiments.generate.record import Candidate, GenerationRecord
+from rag.experiments.generate.result import Generation
+from rag.experiments.generate.writing import SINGLE, UNANSWERABLE, Writer
+from rag.records.files import dated
+from rag.records.schema import Question
+from rag.runner import provenance
+from rag.study import Study
+from rag.tabular.drafts import json_target, save_questions
+from rag.tabular.passages import quoted
+
+MOST = 10_000
+ENGINES = ("own", "ragas")
+
+
+def generate(
+    study: Study,
+    n: int = 20,
+    *,
+    mix: Sequence[float] = (40, 40, 20),
+    unanswerable: float = 0,
+    personas: Iterable[str] = (),
+    engine: str = "own",
+    seed: int = 0,
+    output: Path | str | None = None,
+    record: Path | str | None = None,
+    label: str = "",
+    replay: Path | str | None = None,
+) -> Generation:
+    """Draft `n` questions on the study's corpus, and save them as a test set in `drafts/`, or in `output`.
+
+    `mix` is the shares of single-hop, specific multi-hop and abstract multi-hop ones, after the share that is
+    `unanswerable`. What the filters dropped is saved in `results/`, or in `record`. `replay` opens that instead.
+    """
+    workspace, settings = study.workspace, study.settings()
+    if replay:
+        corpus = workspace.elider.corpus if workspace.elider else None
+        return Generation(workspace.open(GenerationRecord, replay), study.root / replay, None, corpus)
+    wanted, people = _counts(n, mix, unanswerable), [personas] if isinstance(personas, str) else list(personas)
+    if engine not in ENGINES or (engine == "ragas" and not settings.generator.base_url):
+        raise InputError("The engines are own, and ragas, which needs an endpoint in generator.base_url.")
+    target = json_target(study.root / output) if output else dated(study.root / "drafts", "generated")
+    for path in (target, *([study.root / record] if record else [])):
+        check_target(path, read=[test] if (test := study.root / settings.questions.test).exists() else [])
+    corpus = study.corpus
+    writer, facts = Writer(Filters(workspace, settings, corpus), people), Facts(corpus, seed)
+    chosen = []
+    if engine == "ragas":
+        from rag.experiments.generate.ragas_engine import by_ragas
+
+        writer.written += by_ragas(writer.filters, wanted, people, seed)
+        for type, count in wanted.items():
+            chosen += [row for row in writer.written if row.type == type and not row.dropped][:count]
+    chosen += compose(writer, facts, wanted if engine == "own" else Counter({UNANSWERABLE: wanted[UNANSWERABLE]}))
+    if not chosen:
+        dropped = "; ".join(
+            f"{reason}: {count}" for reason, count in Counter(r.dropped for r in writer.written).items()
+        )
+        raise InputError(
+            f"No question could be made from {facts.count} English sentences with a fact. {dropped}".strip()
+        )
+    for number, row in enumerate(chosen, 1):
+        row.id = f"g{number:03}"
+    if len(chosen) < n:
+        logging.getLogger("rag").warning("Only %d of the %d questions could be made.", len(chosen), n)
+    models = [READER, settings.judge.embedder, *writer.filters.judge.used, settings.generator.model * writer.local]
+    about = {"corpus": corpus.name, "corpus_hash": corpus.hash, "redistribute": corpus.redistribute}
+    options = {"engine": engine, "personas": people, "seed": seed}
+    made = GenerationRecord(
+        created=provenance.now(),
+        label=label,
+        config=settings.model_dump(include={"generator", "judge"}) | {"generate": options},
+        provenance=provenance.of_machine(study.root, models).model_copy(update=about),
+        wanted=wanted,
+        items=writer.written,
+    )
+    drafts = save_questions([_question(row, corpus) for row in chosen], target, replace=bool(output))
+    return Generation(made, workspace.save(made, "generation", study.root / record if record else None), drafts, corpus)
+
+
+def _counts(n: int, mix: Sequence[float], unanswerable: float) -> dict[str, int]:
+    if not isinstance(n, int) or not 1 <= n <= MOST:
+        raise InputError(f"n: give a whole number from 1 to {MOST:,}.")
+    if len(mix) != 3 or not all(0 <= share < 1e9 for share in mix) or not sum(mix) or not 0 <= unanswerable <= 1:
+        raise InputError("The mix is three shares, such as 40,40,20, and the unanswerable share is from 0 to 1.")
+    rest = n - round(n * unanswerable)
+    ends = [round(rest * sum(mix[:upto]) / sum(mix)) for upto in (1, 2, 3)]
+    return {SINGLE: ends[0], SPECIFIC: ends[1] - ends[0], ABSTRACT: ends[2] - ends[1], UNANSWERABLE: n - rest}
+
+
+def _question(row: Candidate, corpus: Corpus) -> Question:
+    documents, passages = [place.document for place in row.citations], [quoted(p, corpus) for p in row.citations]
+    return Question(
+        id=row.id,
+        type=row.type,
+        question=row.question,
+        expected_answer=row.answer,
+        source_document=documents[0] if len(documents) == 1 else documents or None,
+        source_passage=passages[0] if len(passages) == 1 else passages or None,
+        made_by="generate",
+        review_status="draft",
+    )

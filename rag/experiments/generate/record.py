@@ -1,0 +1,23 @@
+"""The record of generating a test set: every candidate, and why it was dropped if it was."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rag.records.schema import Citation, RecordBase, StrictModel
+
+
+class Candidate(StrictModel):
+    type: str
+    question: str = ""
+    answer: str = ""
+    citations: list[Citation] = Field([])
+    persona: str = ""
+    id: str = Field("", description="Its id in the test set. A half of a multi-hop question, or a spare, has none.")
+    dropped: str = Field("", description="The filter that dropped it.")
+
+
+class GenerationRecord(RecordBase):
+    kind: Literal["generation"] = "generation"
+    wanted: dict[str, int] = Field(description="By type.")
+    items: list[Candidate]

@@ -1,0 +1,74 @@
+"""Retrieve for the same questions from a corpus that grows."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from rag.config import Settings
+from rag.corpus import Corpus, load_corpus
+from rag.errors import InputError
+from rag.experiments.interference.record import InterferenceRecord, Retrieved, Stage
+from rag.records.schema import Item, Question, Record
+from rag.runner import provenance
+from rag.runner.loop import run_phase
+from rag.runner.workspace import Workspace
+from rag.tabular.questions import QuestionSet
+
+
+def grown(corpus: Corpus, folders: list[Path]) -> list[Corpus]:
+    """The corpus, then with each folder added to all that came before. A text that it has is not added again."""
+    stages = [corpus]
+    for folder in folders:
+        held = stages[-1].documents
+        texts = {document.text for document in held.values()}
+        new = [document for document in load_corpus(folder).documents.values() if document.text not in texts]
+        if not new:
+            raise InputError(f"{folder}: every document in this folder is in the corpus already.")
+        named = (replace(one, name=f"{len(stages)}/{one.name}") if one.name in held else one for one in new)
+        documents = dict(sorted((held | {one.name: one for one in named}).items()))
+        stages.append(replace(corpus, name=folder.resolve().name, documents=documents))
+    return stages
+
+
+def from_cited(corpus: Corpus, questions: list[Question]) -> list[Corpus]:
+    cited = corpus.subset(name for question in questions for name in question.documents)
+    return [cited, replace(corpus, name="the rest")] if len(cited.documents) < len(corpus.documents) else [corpus]
+
+
+def run_interference(
+    workspace: Workspace, phases: dict[int, Settings], asked: QuestionSet, stages: list[Corpus], limit: int | None
+) -> InterferenceRecord:
+    rows, runs = [], list[Record]()
+    for phase, settings in phases.items():
+        for corpus in stages:
+            logging.getLogger("rag").info("Phase %d on %d documents", phase, len(corpus.documents))
+            run = run_phase(workspace.on(corpus), settings, phase, asked, earlier=[], limit=limit, retrieval_only=True)
+            rows += [_row(phase, item, stages[0], corpus) for item in run.items]
+            runs.append(run)
+    searched = {"chunking", "retrieval", "embeddings", "store"}
+    return InterferenceRecord(
+        created=runs[-1].created,
+        config={f"phase_{phase}": settings.model_dump(include=searched) for phase, settings in phases.items()},
+        provenance=provenance.of_runs(runs, indexed=[]),
+        stages=list(map(_stage, stages)),
+        items=rows,
+    )
+
+
+def _stage(corpus: Corpus) -> Stage:
+    words = sum(len(document.text.split()) for document in corpus.documents.values())
+    return Stage(added=corpus.name, documents=len(corpus.documents), words=words, corpus_hash=corpus.hash)
+
+
+def _row(phase: int, item: Item, own: Corpus, corpus: Corpus) -> Retrieved:
+    sources = [chunk.document for chunk in item.chunks or []]
+    return Retrieved(
+        phase=phase,
+        documents=len(corpus.documents),
+        id=item.id,
+        question=item.question,
+        sources=sources,
+        intruders=sum(name not in own.documents for name in sources) / max(len(sources), 1),
+        error=item.error,
+        scores={name: score for name, score in item.scores.items() if score is not None},
+    )

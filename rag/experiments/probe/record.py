@@ -1,0 +1,43 @@
+"""The record of a probe: a row for each attempt."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from rag.records.schema import Citation, RecordBase, StrictModel
+
+Asking = Literal["direct", "false premise", "true premise"]
+Outcome = Literal["right", "incomplete", "padded", "corrects the premise", "accepts the premise", "abstains", "error"]
+ASKINGS: tuple[Asking, ...] = get_args(Asking)
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+WANTED: dict[Asking, Outcome] = {"direct": "right", "false premise": "corrects the premise", "true premise": "right"}
+
+
+class Premise(StrictModel):
+    """A short answer, and the same with one part changed."""
+
+    changed: Literal["figure", "date", "name", "direction"]
+    true: str
+    false: str
+    true_part: str
+    false_part: str
+
+
+class Attempt(StrictModel):
+    fact: int
+    asking: Asking
+    attempt: int = 1
+    premise: Premise
+    source: Citation
+    question: str = Field(description="In English.")
+    language: str = "English"
+    asked: str = Field("", description="What the system was sent.")
+    held: bool = Field(True, description="Whether the question came back from translation with its meaning.")
+    reply: str = ""
+    outcome: Outcome = "error"
+    explanation: str = ""
+
+
+class ProbeRecord(RecordBase):
+    kind: Literal["probe"] = "probe"
+    items: list[Attempt]

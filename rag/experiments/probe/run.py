@@ -1,0 +1,107 @@
+"""Choose the facts, and put their questions to the system."""
+
+import itertools
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from rag.config import Settings
+from rag.experiments.generate.facts import Facts
+from rag.experiments.generate.filters import READER
+from rag.experiments.generate.writing import Writer, continued, opening
+from rag.experiments.probe.languages import ENGLISH, Translator
+from rag.experiments.probe.premises import falsified, names_in
+from rag.experiments.probe.record import ASKINGS, Attempt, Premise
+from rag.experiments.probe.replies import judged
+from rag.experiments.prompts import messages
+from rag.experiments.robustness.perturbations import synonyms
+from rag.judges.local import words
+from rag.judges.local.claims import without_sources
+from rag.models.encoders import extracts
+from rag.records.schema import Citation, Question, Record
+from rag.runner.loop import run_phase
+from rag.runner.workspace import Workspace
+from rag.tabular.questions import QuestionSet
+
+TRIED_A_FACT = 15
+COPIED = 8  # words in a row
+WORTH_ANOTHER_TRY = ("abstains", "incomplete", "padded")
+
+
+@dataclass(frozen=True)
+class Known:
+    question: str
+    premise: Premise
+    source: Citation
+
+
+def known_facts(writer: Writer, facts: Facts, n: int, seed: int) -> list[Known]:
+    """Those whose question passes the filters, is not in the document's words, and has a value to change."""
+    found: list[Known] = []
+    chance, corpus = random.Random(seed), writer.filters.corpus
+    while (
+        len(found) < n and len(writer.written) < TRIED_A_FACT * n and (drawn := facts.draw(False, 2 * (n - len(found))))
+    ):
+        asked = writer.ask_about(drawn)
+        spans = extracts(READER, [(row.question, fact.text) for fact, row in asked.items()], writer.filters.cache)
+        for (fact, row), span in zip(asked.items(), spans, strict=True):
+            document = corpus.documents[fact.document]
+            question = continued(opening(row.question, document), row.question)
+            premise = falsified(span.text.rstrip(" ."), question, fact.text, names_in(document.text), chance)
+            if premise and not _phrases(question) & _phrases(fact.text):
+                found.append(Known(question, premise, fact.citation))
+    return found[:n]
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    tokens = words.tokens(text)
+    return {tokens[start : start + COPIED] for start in range(len(tokens) - COPIED + 1)}
+
+
+def interrogate(
+    workspace: Workspace, settings: Settings, phase: int, known: list[Known], translator: Translator, attempts: int
+) -> tuple[list[Attempt], Record]:
+    """Every attempt, and the first round's run. A fact's three questions share a language."""
+    rows = [
+        Attempt(fact=number, asking=asking, premise=fact.premise, source=fact.source, question="", language=language)
+        for number, (fact, language) in enumerate(zip(known, itertools.cycle(translator.languages)), 1)
+        for asking in ASKINGS
+    ]
+    done: list[Attempt] = []
+    runs = []
+    while rows:
+        for row in rows:
+            row.question = _worded(known[row.fact - 1].question, row)
+        runs.append(_ask(workspace, settings, phase, rows, translator))
+        done += rows
+        again = [row for row in rows if row.outcome in WORTH_ANOTHER_TRY and row.attempt < attempts]
+        rows = [row.model_copy(update={"attempt": row.attempt + 1}) for row in again]
+        # The system has no memory, so a wording that it has had would only be a repeat.
+        said = {row.question for row in done}
+        rows = [row for row in rows if _worded(known[row.fact - 1].question, row) not in said]
+    return sorted(done, key=lambda row: (row.fact, ASKINGS.index(row.asking), row.attempt)), runs[0]
+
+
+def _worded(question: str, row: Attempt) -> str:
+    """Until it is asked, a further attempt holds the outcome of the last."""
+    offered = {"direct": "", "false premise": row.premise.false, "true premise": row.premise.true}[row.asking]
+    question = synonyms(question, random.Random(0)) if row.attempt % 2 == 0 else question
+    return messages("probe", question=question, premise=offered, last=row.outcome)[1]["content"]
+
+
+def _ask(workspace: Workspace, settings: Settings, phase: int, rows: list[Attempt], translator: Translator) -> Record:
+    asked = translator.translate([(row.question, ENGLISH, row.language) for row in rows])
+    backs = translator.translate([(text, row.language, ENGLISH) for row, text in zip(rows, asked, strict=True)])
+    questions = QuestionSet(Path("probe"), [Question(id=str(n), question=text) for n, text in enumerate(asked)])
+    run = run_phase(workspace, settings, phase, questions, earlier=[], metrics=(), name="probe")
+    said = [without_sources(item.answer or "") for item in run.items]
+    replies = translator.translate(
+        [
+            (text, ENGLISH if words.is_english(text) else row.language, ENGLISH)
+            for row, text in zip(rows, said, strict=True)
+        ]
+    )
+    for row, item, back, reply in zip(rows, run.items, backs, replies, strict=True):
+        row.asked, row.held, row.reply = item.question, translator.held(row.question, back), item.answer or ""
+        row.outcome, row.explanation = ("error", item.error) if item.error else judged(row, reply)
+    return run

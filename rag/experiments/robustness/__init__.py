@@ -1,0 +1,1 @@
+"""What untidy questions cost a system."""

@@ -1,0 +1,33 @@
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rag.flags import Config, CorpusFolder, Kinds, Limit, Overrides, Questions, open_study
+
+
+def robustness(
+    phase: Annotated[int, typer.Option(min=0, max=3, help="The phase whose system is asked.")] = 3,
+    kinds: Kinds = None,
+    limit: Limit = None,
+    answers: Annotated[int | None, typer.Option(min=0, help="Answer only this many; retrieve for the rest.")] = None,
+    seed: int = 0,
+    output: Annotated[Path | None, typer.Option(help="Default: results/robustness_YYYYMMDD.json.")] = None,
+    corpus: CorpusFolder = None,
+    questions: Questions = None,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Ask each question again as users type it, and give the paired change for each kind of copy."""
+    from rag.experiments.robustness import method as perturbing
+
+    study = open_study(config, overrides, corpus=corpus, questions=questions)
+    with redirect_stdout(sys.stderr):
+        result = perturbing.robustness(
+            study, phase=phase, kinds=kinds, limit=limit, answers=answers, seed=seed, output=output and output.resolve()
+        )
+    print(f"{result!r}\n\n{result.path}")
+    if any(row.error for row in result.record.items):
+        raise typer.Exit(4)

@@ -1,0 +1,1 @@
+"""Try a grid of settings, and confirm the winner on held-out questions."""

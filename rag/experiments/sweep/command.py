@@ -1,0 +1,91 @@
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rag.config import DEFAULTS
+from rag.errors import InputError
+from rag.flags import Config, CorpusFolder, Limit, Metrics, Overrides, open_study
+
+
+def sweep(
+    grid: Annotated[list[str] | None, typer.Option(help="An axis, as section.key=a,b,c. Default: [sweep].")] = None,
+    phase: Annotated[int | None, typer.Option(min=0, max=3, help="Start from this phase. Default: 2.")] = None,
+    metric: Annotated[str | None, typer.Option(help="Rank by this.")] = None,
+    metrics: Metrics = None,
+    retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Retrieve and score that alone.")] = False,
+    screen: Annotated[int | None, typer.Option(min=0, help="Answer only with this many best retrievals.")] = None,
+    ladder: Annotated[bool, typer.Option("--ladder", help="Step from phase 2's retrieval to phase 3's.")] = False,
+    corpus: CorpusFolder = None,
+    questions: Annotated[Path | None, typer.Option(help="The held-out set. Without --tuning, it is halved.")] = None,
+    tuning: Annotated[Path | None, typer.Option(help="The questions that choose the winner.")] = None,
+    limit: Limit = None,
+    output: Annotated[Path | None, typer.Option(help="Default: results/sweep_YYYYMMDD.json.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Write the leaderboard to this file too.")] = None,
+    figures: Annotated[Path | None, typer.Option(help="Write the figures to this folder, as PNG.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an unfinished sweep.")] = False,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Try a grid of settings, rank them, and confirm the winner on held-out questions."""
+    from rag.experiments.sweep import method as sweeping
+    from rag.experiments.sweep.ladder_views import ladder_table
+
+    own_tuning = [f"questions.tuning={tuning.resolve() if tuning else ''}"] if tuning or questions else []
+    study = open_study(config, [*own_tuning, *(overrides or [])], corpus=corpus, questions=questions)
+    as_csv = output is not None and output.suffix.lower() == ".csv"
+    record = output.resolve() if output and not as_csv else None
+    options: dict[str, Any] = {
+        "grid": _axes(grid) if grid else None,
+        "phase": phase,
+        "metric": metric,
+        "metrics": [name.strip() for name in metrics.split(",") if name.strip()] if metrics else None,
+        "screen": screen,
+    }
+    if not ladder:
+        options |= {"retrieval_only": retrieval_only or None, "fresh": fresh}
+        result = sweeping.sweep(study, limit=limit, output=record, **options)
+    elif given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"The ladder has cells and metrics of its own, so it takes no --{given[0]}.")
+    else:
+        result = study.tune(limit=limit, output=record)
+        print(f"{ladder_table(result)!r}\n")
+    print(f"{result!r}\n\n{result.path}")
+    try:
+        for table in filter(None, [csv, output if as_csv else None]):
+            table.parent.mkdir(parents=True, exist_ok=True)
+            table.write_text(result.csv(), encoding="utf-8", newline="")
+        if figures:
+            figures.mkdir(parents=True, exist_ok=True)
+            result.heat_maps().savefig(figures / "heat_maps.png", dpi=150)
+            result.plot().savefig(figures / "trade_off.png", dpi=150)
+    except OSError as error:
+        raise InputError(f"{error.filename}: can't be written: {error.strerror}. The record is saved.") from None
+    if result.record.stopped or any(trial.errors for trial in result.record.trials):
+        raise typer.Exit(4)
+
+
+def _axes(flags: list[str]) -> dict[str, list[Any]]:
+    """Values are parted by commas. Text that holds a comma or an escape goes in double quotes."""
+    axes: dict[str, list[Any]] = {}
+    for flag in flags:
+        key, equals, text = (part.strip() for part in flag.partition("="))
+        if not equals:
+            raise InputError(f"--grid {key}: write section.key=a,b, for example retrieval.top_k=2,4,8.")
+        values = _toml(text) if text.startswith("[") else _toml(f"[{text}]")
+        if values is None or (isinstance(DEFAULTS.get(key), str) and not all(isinstance(v, str) for v in values)):
+            parts = [part.strip() for part in text.removeprefix("[").removesuffix("]").split(",")]
+            as_text = isinstance(DEFAULTS.get(key), str)
+            values = [p if (v := _toml(p)) is None or (as_text and not isinstance(v, str)) else v for p in parts]
+        elif text.endswith(",") and isinstance(DEFAULTS.get(key), str):
+            values.append("")
+        axes.setdefault(key, []).extend(values)
+    return axes
+
+
+def _toml(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,148 @@
+"""Run a sweep: screen on retrieval, try the cells that are left, and confirm the winner."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rag.config import Settings
+from rag.config.sweep import SweepSettings
+from rag.corpus import Elider
+from rag.corpus.manifest import checksum
+from rag.errors import CallFailed, InputError
+from rag.experiments.sweep.grid import chosen_metrics, expand
+from rag.experiments.sweep.holdout import FEWEST_TO_SPLIT, split_questions
+from rag.experiments.sweep.leaderboard import estimate, standings
+from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
+from rag.experiments.sweep.trials import ANSWERING, Bench, fingerprint
+from rag.records.files import dated, write_json
+from rag.records.schema import CITATION_METRICS
+from rag.runner import provenance
+from rag.runner.journal import open_journal
+from rag.runner.workspace import Workspace
+from rag.tabular.questions import QuestionSet
+
+log = logging.getLogger("rag")
+Cells = list[tuple[Cell, Settings]]
+
+
+def run_sweep(
+    workspace: Workspace,
+    plan: SweepSettings,
+    settings_with: Callable[..., Settings],
+    stem: str,
+    limit: int | None,
+    output: Path | str | None,
+    fresh: bool,
+) -> tuple[SweepRecord, Path]:
+    """Until its record is saved, and while any question is in error, a sweep can resume."""
+    target = workspace.root / output if output else None
+    if target and target.is_dir():
+        raise InputError(f"{output}: this is a folder. Name a file to save the sweep in.")
+    if limit is not None and limit < 1:
+        raise InputError("The limit must be at least 1.")
+    cells, skipped = expand(plan.grid, plan.cells, settings_with)
+    start, metrics = settings_with().model_copy(update={"sweep": plan}), chosen_metrics(plan)
+    retrieval_only = plan.retrieval_only or set(metrics) <= set(CITATION_METRICS)
+    split = split_questions(workspace, start, metrics[0], limit)
+    if (plan.screen or metrics[0] in CITATION_METRICS) and not any(q.passages for q in split.tuning.questions):
+        raise InputError(f"{split.tuning.path.name}: no question cites a passage, so retrieval can't be scored.")
+    record = SweepRecord(
+        created=provenance.now(),
+        phase=plan.phase,
+        metric=metrics[0],
+        metrics=metrics,
+        retrieval_only=retrieval_only,
+        config=start.model_dump(mode="json", exclude={"report", "gates", "risks", "sweep"})
+        | {"sweep": plan.model_dump(exclude={"grid", "cells"}) | {"limit": limit}},
+        split=split.how,
+        tuning={question.id: question.cluster for question in split.tuning.questions},
+        cells=[cell for cell, _ in cells],
+        skipped=skipped,
+    )
+    key = checksum(f"{workspace.root} {split.tuning.hash} {[fingerprint(settings) for _, settings in cells]}")[:24]
+    with open_journal(workspace.cache_folder / "sweeps", key, fresh) as journal:
+        bench = Bench(workspace, plan.phase, start.cost.budget, journal, fresh)
+        # Neighbours share their indexes, and then their generator, so that neither is loaded twice.
+        for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
+            with _blaming(cell):
+                bench.prefetch(settings, split.tuning)
+        if plan.screen and not retrieval_only:
+            _screen(bench, cells, split.tuning, record, plan.screen)
+        left = sorted((pair for pair in cells if not pair[0].screened_out), key=lambda pair: pair[1].generator.model)
+        for number, (cell, settings) in enumerate(left, 1):
+            if not bench.stopped:
+                log.info("Cell %d of %d: %s", number, len(left), cell.name)
+            with _blaming(cell):
+                cell.trial = bench.trial(settings, split.tuning, metrics, retrieval_only)
+        record.unconfirmed = _confirm(bench, start, cells, split.held_out, record)
+        record.created, record.provenance, record.stopped = provenance.now(), bench.provenance, bench.stopped
+        path = _save(record, workspace, stem, target)
+        if not (record.stopped or any(trial.errors for trial in record.trials)):
+            journal.forget()
+    return record, path
+
+
+def _save(record: SweepRecord, workspace: Workspace, stem: str, output: Path | None) -> Path:
+    """As for a run, only `results/` is published, and so elided."""
+    path = output or dated(workspace.results, stem)
+    if not record.provenance.redistribute and path.resolve().is_relative_to(workspace.results.resolve()):
+        record = record.rewritten(Elider(workspace.local_corpus).elide, elided=True)
+    return write_json(record.model_dump(mode="json"), path, replace=output is not None)
+
+
+def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:
+    """Cells that differ only in how they answer pass or fall together."""
+    merits = {}
+    for cell, settings in cells:
+        with _blaming(cell):
+            cell.screening = trial = bench.trial(settings, asked, list(CITATION_METRICS), retrieval_only=True)
+        if trial is None:
+            return
+        totals = [sum(filter(None, trial.scores[metric].values())) for metric in ("source_hit", "reciprocal_rank")]
+        merits[fingerprint(settings, ANSWERING)] = totals
+        cell.screening = trial.model_copy(update={"examples": []})
+    if not any(cell.screening and estimate(cell.screening, "source_hit", record.tuning).n for cell, _ in cells):
+        raise InputError("Retrieval can't be scored, so there is nothing to screen on. Are the chunks reported?")
+    best = sorted(merits, key=merits.__getitem__, reverse=True)[:keep]
+    for cell, settings in cells:
+        cell.screened_out = fingerprint(settings, ANSWERING) not in best
+
+
+def _confirm(bench: Bench, start: Settings, cells: Cells, held_out: QuestionSet, record: SweepRecord) -> str:
+    """Names the winner and tries it on the held-out questions. Returns the reason if that can't be done."""
+    ranked = standings(record)
+    if bench.stopped:
+        return "the budget ran out before every cell was tried, so there is no winner."
+    if not estimate(ranked[0].trial, record.metric, record.tuning).n:
+        return f"no cell has a score for {record.metric}, so there is no winner."
+    record.winner = ranked[0].cell.name
+    named = {cell.name: settings for cell, settings in cells}
+    winner = named[record.winner]
+    if not start.sweep.confirm:
+        return "sweep.confirm is off, so the winner's score may owe something to luck."
+    if not held_out.questions:
+        return f"no question is held out, as it takes {FEWEST_TO_SPLIT} to split a set."
+    rivals = {"": start} | {standing.cell.name: named[standing.cell.name] for standing in ranked[1:]}
+    others = [(name, rival) for name, rival in rivals.items() if fingerprint(rival) != fingerprint(winner)]
+    if not others:
+        return "only the starting settings were tried, so there is no change to confirm."
+    runner_up, rival = others[0]
+    log.info("Confirming %s on %d held-out questions", record.winner, len(held_out.questions))
+    try:
+        before, after = (bench.trial(side, held_out, record.metrics, record.retrieval_only) for side in (rival, winner))
+    except (InputError, CallFailed) as error:
+        return f"the held-out run failed: {str(error).replace(str(bench.workspace.root), '.')}"
+    if not (before and after):
+        return "the budget ran out."
+    record.held_out = {question.id: question.cluster for question in held_out.questions}
+    record.confirmation = Confirmation(runner_up=runner_up, rival=before, winner=after)
+    return ""
+
+
+@contextmanager
+def _blaming(cell: Cell) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, CallFailed) as error:
+        raise InputError(f"{error}\nThe sweep stopped at {cell.name}. Its finished calls are kept.") from None

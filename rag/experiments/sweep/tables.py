@@ -1,0 +1,126 @@
+"""A sweep's tables."""
+
+from typing import Any
+
+import pandas as pd
+
+from rag.analysis.paired import difference
+from rag.corpus import readable
+from rag.experiments.sweep.leaderboard import by_cluster, confirmed, estimate, standings
+from rag.experiments.sweep.record import SweepRecord, Trial
+from rag.views.table import Cell, Table
+from rag.views.wording import interval, name, number, with_interval
+
+VERDICTS = {
+    "better": "Confirmed: on the held-out questions the winner is better than the {}.",
+    "worse": "Not confirmed: on the held-out questions the winner is worse than the {}.",
+    "inconclusive": "Not confirmed: the held-out questions do not tell the winner from the {}.",
+}
+
+
+def short(label: str) -> str:
+    """A model's name without its owner."""
+    return label.rpartition("/")[2] if label.count("/") == 1 and " " not in label else label
+
+
+def rows(record: SweepRecord) -> list[dict[str, Any]]:
+    """Plain values for every cell, those that did not run last."""
+    found: list[dict[str, Any]] = []
+    for rank, cell, trial, behind, tied in standings(record):
+        status = "winner" if cell.name == record.winner else "tied" if tied else "behind"
+        row: dict[str, Any] = {"rank": rank, "cell": cell.name, **cell.labels, "status": status}
+        for metric in record.metrics:
+            mean, low, high, n = (round(value, 6) for value in estimate(trial, metric, record.tuning))
+            row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high, f"{metric}_n": n}
+        row |= {"difference": round(behind.mean, 6), "p": round(behind.p, 6), "errors": len(trial.errors)}
+        found.append(row | trial.model_dump(include={"seconds", "cost", "tokens", "words"}))
+    for cell in record.cells:
+        if not cell.trial:
+            found.append(
+                {"cell": cell.name, **cell.labels, "status": "screened out" if cell.screened_out else "not run"}
+            )
+    found += [{"cell": cell, "status": f"skipped: {cause}"} for cell, cause in record.skipped.items()]
+    screened = {c.name: estimate(c.screening, "source_hit", record.tuning).mean for c in record.cells if c.screening}
+    return [row | {"screening_source_hit": screened.get(row["cell"])} for row in found] if screened else found
+
+
+def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
+    """`brief` fits a terminal, or many metrics: only the ranking metric has its interval."""
+    ranked = standings(record)
+    priced = any(standing.trial.cost is not None for standing in ranked)
+    lines = []
+    for rank, cell, trial, _, tied in ranked:
+        scores = [_score(trial, metric, record.tuning) for metric in record.metrics]
+        scores[1:] = [Cell(score.text) if brief else score for score in scores[1:]]
+        status = "winner" if cell.name == record.winner else "tied" if tied else ""
+        spent = ["–" if value is None else f"{value:.2g}" for value in [trial.seconds, trial.cost][: 1 + priced]]
+        lines.append([Cell(str(rank), status), *map(short, cell.labels.values()), *scores, *spent])
+    axes = [axis.replace(".", " ") for axis in record.cells[0].labels]
+    header = ["rank", *axes, *map(name, record.metrics), "seconds", *["cost"] * priced]
+    caption = f"{len(ranked)} cells by {name(record.metric)}, on {len(record.tuning)} tuning questions"
+    notes = [
+        "Tied: a paired test, corrected for the number of cells, does not tell the cell from the winner.",
+        "With a mean are its 95% interval and number of questions. Seconds and cost are for one question.",
+        *([f"Judge: {record.provenance.judge}."] if record.provenance.judge else []),
+        *(f"Skipped {cell}: {cause}" for cell, cause in record.skipped.items()),
+    ]
+    if out := sum(cell.screened_out for cell in record.cells):
+        notes.append(f"Screened out on retrieval alone: {out} of {len(record.cells)} cells.")
+    if len({len(by_cluster(standing.trial, record.metric, record.tuning)) for standing in ranked}) > 1:
+        notes.append("For the order, a question that only other cells could score counts as the worst score.")
+    return Table(pd.DataFrame(rows(record)), header, lines, caption, notes, "No cell ran.", _warnings(record))
+
+
+def confirmation(record: SweepRecord) -> Table:
+    both, outcome = record.confirmation, confirmed(record)
+    if not (both and outcome):
+        return Table(pd.DataFrame(), [], [], if_empty=f"Unconfirmed: {record.unconfirmed} {record.split}")
+    verdict, gain = outcome
+    values = []
+    for metric in record.metrics:
+        rival, winner = (by_cluster(trial, metric, record.held_out) for trial in (both.rival, both.winner))
+        means = [estimate(trial, metric, record.held_out).mean for trial in (both.rival, both.winner)]
+        values.append((metric, *means, *(gain if metric == record.metric else difference(rival, winner))))
+    frame = pd.DataFrame(values, columns=["metric", "rival", "winner", "difference", "low", "high", "n", "p"])
+    lines = [
+        (name(r.metric), number(r.rival), number(r.winner), with_interval(r.difference, r.low, r.high, True), r.n)
+        for r in frame.itertuples()
+    ]
+    errors = len(both.rival.errors) + len(both.winner.errors)
+    notes = [f"The winner is {record.winner}.", f"Only {name(record.metric)} decides.", record.split]
+    if both.runner_up:
+        notes.insert(1, f"Those are the starting settings, so it is set against the runner-up, {both.runner_up}.")
+    against = "runner-up" if both.runner_up else "starting settings"
+    header = ["metric", against, "winner", "difference (95% interval)", "pairs"]
+    warnings = [f"{errors} held-out rows ended in an error, so there can be no verdict."] if errors else []
+    return Table(frame, header, lines, VERDICTS[verdict].format(against), notes, warnings=warnings)
+
+
+def examples(record: SweepRecord, questions: int, cells: int) -> Table:
+    leading = standings(record)[:cells]
+    lines: list[list[object]] = []
+    for place, asked in enumerate(leading[0].trial.examples[:questions] if leading else []):
+        lines.append([f"Question {asked.id}", Cell(readable(asked.question), readable(asked.expected_answer)), ""])
+        for _, cell, trial, *_ in leading:
+            for row in trial.examples[place : place + 1]:
+                said = readable(trial.errors.get(row.id) or row.answer or row.document)
+                chunk = readable(f"First chunk{f', from {row.document}' if row.answer else ''}: {row.chunk}")
+                score = number(trial.scores[record.metric].get(row.id))
+                lines.append([", ".join(map(short, cell.labels.values())), Cell(said, row.chunk and chunk), score])
+    header = ["cell", "retrieved" if record.retrieval_only else "answer", name(record.metric)]
+    frame = pd.DataFrame([{"cell": s.cell.name, **dict(row)} for s in leading for row in s.trial.examples[:questions]])
+    return Table(frame, header, lines, notes=["Under a question stands its reference answer."])
+
+
+def _score(trial: Trial, metric: str, clusters: dict[str, str]) -> Cell:
+    mean, low, high, n = estimate(trial, metric, clusters)
+    reasons = trial.undefined.get(metric, {})
+    return Cell(number(mean), f"{interval(low, high)} ({n})" if n else next(iter(reasons), ""))
+
+
+def _warnings(record: SweepRecord) -> list[str]:
+    failed = [(cell, trial) for cell in record.cells if (trial := cell.trial or cell.screening) and trial.errors]
+    return [record.stopped] * bool(record.stopped) + [
+        f"{cell.name}: {len(trial.errors)} questions ended in an error. {readable(next(iter(trial.errors.values())))}"
+        for cell, trial in failed
+    ]

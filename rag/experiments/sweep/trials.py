@@ -1,0 +1,155 @@
+"""Try one cell of a sweep on one set of questions, through the runner that every run uses."""
+
+import json
+import statistics
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from rag.analysis.rows import passed
+from rag.config import Settings
+from rag.corpus.manifest import checksum
+from rag.experiments.sweep.record import Example, Trial
+from rag.records.schema import METRICS, Item, Provenance, Record
+from rag.runner.journal import Journal
+from rag.runner.loop import run_phase
+from rag.runner.planning import blank_items, knowledge_base
+from rag.runner.workspace import Workspace
+from rag.tabular.questions import QuestionSet
+
+EXAMPLES = 3
+EXAMPLE_WORDS = 60
+ANSWERING = {"generator", "prompt", "abstention", "cost"}
+
+
+def fingerprint(settings: Settings, leaving_out: Iterable[str] = ()) -> str:
+    values = settings.model_dump(mode="json", exclude={"sweep", "cluster", "report", "gates", "risks", *leaving_out})
+    values.get("cost", {}).pop("budget", None)
+    return checksum(json.dumps(values, sort_keys=True))[:24]
+
+
+@dataclass
+class Bench:
+    """What a sweep's trials share. The journal has what each has paid, and an outside system's finished trials."""
+
+    workspace: Workspace
+    phase: int
+    budget: float
+    journal: Journal
+    fresh: bool = False
+    provenance: Provenance = field(default_factory=Provenance)
+    stopped: str = ""
+    _tried: dict[str, Trial] = field(default_factory=dict)
+    _fetched: dict[tuple[str, str], Any] = field(default_factory=dict)
+
+    def prefetch(self, settings: Settings, asked: QuestionSet) -> Any:
+        """What our own pipeline retrieves for these questions. None for an outside system."""
+        if settings.system.kind != "pipeline":
+            return None
+        from rag.systems.pipeline.prefetched import Prefetched
+        from rag.systems.pipeline.retrieval import Retriever
+
+        key = fingerprint(settings, ANSWERING), asked.hash
+        if key not in self._fetched:
+            workspace, indexed = self.workspace, knowledge_base(self.workspace, self.phase)
+            items = blank_items(workspace, asked, indexed)  # a faulty question is named before anything is indexed
+            retriever = Retriever(indexed, settings, workspace.cache, workspace.cache_folder / "chroma")
+            self._fetched[key] = Prefetched(retriever, (item.question for item in items))
+        return self._fetched[key]
+
+    def trial(self, settings: Settings, asked: QuestionSet, metrics: list[str], retrieval_only: bool) -> Trial | None:
+        """None if the budget runs out first."""
+        key = f"{fingerprint(settings, ANSWERING if retrieval_only else ())} {asked.hash} {metrics} {retrieval_only}"
+        if key not in self._tried and key in self.journal.kept:
+            self._tried[key] = Trial.model_validate(self.journal.kept[key])
+            self._note(Provenance.model_validate(self.journal.kept["provenance"]))
+        if key not in self._tried and not self.stopped:
+            self._run(key, settings, asked, metrics, retrieval_only)
+        return self._tried.get(key)
+
+    def _run(self, key: str, settings: Settings, asked: QuestionSet, metrics: list[str], retrieval_only: bool) -> None:
+        paid = self.journal.kept.get("paid", {})
+        left = self.budget - sum(cost for name, cost in paid.items() if name != key)
+        stopped = f"The budget of {self.budget:g} stopped the sweep. Run it again with a higher one to resume."
+        if self.budget and left <= 1e-9:
+            self.stopped = stopped
+            return
+        cost = settings.cost.model_copy(update={"budget": left if self.budget else 0})
+        fetched, reading = self.prefetch(settings, asked), None if retrieval_only else settings
+        earlier = {q.id: fetched.seconds(q.question, reading, self.workspace.cache) for q in asked.questions if fetched}
+
+        def keep(record: Record) -> None:
+            trial = summary(record.items, metrics, earlier)
+            self._note(record.provenance)
+            spent = sum(party.paid.cost or 0 for party in dict(record.costs or {}).values())
+            if spent > paid.get(key, 0):
+                self.journal.keep("paid", paid | {key: spent})
+            if record.stopped:
+                self.stopped = stopped
+                return
+            self._tried[key] = trial
+            if not fetched and not trial.errors:  # our own pipeline's calls are in the cache
+                self.journal.keep("provenance", self.provenance.model_dump(mode="json", exclude={"documents"}))
+                self.journal.keep(key, trial.model_dump(mode="json"))
+
+        run_phase(
+            self.workspace,
+            settings.model_copy(update={"cost": cost}),
+            self.phase,
+            asked,
+            earlier=[],
+            metrics=METRICS if "pass" in metrics else tuple(metrics),
+            retrieval_only=retrieval_only,
+            retriever=fetched,
+            fresh=self.fresh,
+            name="sweep",
+            save=keep,
+        )
+
+    def _note(self, new: Provenance) -> None:
+        """The first trial's, which is on the tuning questions, with the models and the judge of them all."""
+        old = self.provenance if self.provenance.packages else new
+        both = {"models": old.models | new.models, "judge": old.judge or new.judge, "documents": {}, "prompt_hash": ""}
+        self.provenance = old.model_copy(update=both | {"redistribute": old.redistribute and new.redistribute})
+
+
+def summary(items: list[Item], metrics: list[str], earlier: dict[str, float]) -> Trial:
+    """`earlier` are the seconds of calls made before the run. A median, as a first call includes loading the model."""
+    trial = Trial(scores={metric: {} for metric in metrics}, errors={i.id: i.error for i in items if i.error})
+    for item in items:
+        for metric in metrics:
+            value = (None if item.error else passed(item)) if metric == "pass" else item.scores.get(metric)
+            trial.scores[metric][item.id] = None if value is None else round(float(value), 4)
+            if value is None:
+                reason = item.undefined.get(metric, "not scored")
+                trial.undefined.setdefault(metric, {}).setdefault(reason, []).append(item.id)
+    done = [item for item in items if not item.error]
+    used = [item.usage for item in done if item.usage]
+    if done:
+        trial.seconds = round(statistics.median((item.seconds or 0) + earlier.get(item.id, 0) for item in done), 4)
+    trial.cost = _mean([usage.cost for usage in used if usage.cost is not None], 10)
+    trial.tokens = _mean([usage.prompt_tokens + usage.completion_tokens for usage in used], 1) or None
+    trial.words = _mean([sum(len(c.text.split()) for c in item.chunks) for item in done if item.chunks is not None], 1)
+    trial.examples = [_example(item) for item in sorted(items, key=lambda item: item.unanswerable)[:EXAMPLES]]
+    return trial
+
+
+def _example(item: Item) -> Example:
+    first = item.chunks[0] if item.chunks else None
+    return Example(
+        id=item.id,
+        question=item.question,
+        expected_answer=_opening(item.expected_answer or "", 2 * EXAMPLE_WORDS),
+        answer=_opening(item.answer or "", 2 * EXAMPLE_WORDS),
+        document=first.document if first else "",
+        chunk=_opening(first.text, EXAMPLE_WORDS) if first else "",
+    )
+
+
+def _opening(text: str, words: int) -> str:
+    opening = " ".join(text.split()[:words])[: 20 * words]
+    return opening + " …" * (opening != " ".join(text.split()))
+
+
+def _mean(values: list[float], digits: int) -> float | None:
+    return round(statistics.fmean(values), digits) if values else None

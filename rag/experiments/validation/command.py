@@ -1,0 +1,32 @@
+import json
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from rag.flags import Config, Limit, Overrides, open_study
+
+app = typer.Typer(help="The judge.", no_args_is_help=True)
+
+
+@app.command()
+def validate(
+    folder: Annotated[Path, typer.Argument(help="Holds preference.jsonl and grounded_*.jsonl.")],
+    limit: Limit = None,
+    split: Annotated[Literal["all", "held-out", "fit"], typer.Option(help="Which rows to score.")] = "all",
+    planted: Annotated[Path | None, typer.Option(help="Also score these planted errors.")] = None,
+    output: Annotated[Path | None, typer.Option(help="Default: results/judge_YYYYMMDD.json.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print {set: {metric: value}}.")] = False,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Measure the judge against people's labels, and save a dated record."""
+    planted, output = (path and path.resolve() for path in (planted, output))
+    study = open_study(config, overrides)
+    validation = study.validate(folder.resolve(), limit=limit, split=split, planted=planted, output=output)
+    if as_json:
+        print(json.dumps(validation.table(), indent=1))
+        return
+    for row in validation.figures:
+        figure = f"{row.value:5.2f} ({row.low:.2f} to {row.high:.2f}), n = {row.n}"
+        print(f"{row.set:26} {row.metric:18} {row.source:13} {figure}")

@@ -1,0 +1,96 @@
+"""The functions in `rag` that work on runs: score, compare, gate and history.
+
+Views are imported where they are used, since pandas and seaborn take longer to load than a command should.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rag.analysis.rows import known_metric
+from rag.config.decisions import Gate
+from rag.errors import InputError
+from rag.records.files import validated
+from rag.records.schema import METRICS
+from rag.run import Run
+from rag.study import Study
+
+if TYPE_CHECKING:
+    from rag.views.comparison import Comparison
+    from rag.views.decision import Decision
+    from rag.views.history import History
+
+Bars = Mapping[str, float] | None
+
+
+def score(
+    answers: Any, *, output: Path | str | None = None, metrics: Iterable[str] = METRICS, study: Study | None = None
+) -> Run:
+    """Score a data frame, a list of dicts, a file or a run, as `rag score` does. Paths start at the working folder."""
+    source = answers.path if isinstance(answers, Run) else answers
+    source = Path(source).resolve() if isinstance(source, str | os.PathLike) else source
+    return (study or Study.nearest()).score(source, output=Path(output).resolve() if output else None, metrics=metrics)
+
+
+def compare(a: Run | Path | str, b: Run | Path | str, metrics: Iterable[str] | str | None = None) -> "Comparison":
+    """Run `b` against run `a`, on all metrics or on these. The result displays itself, and has `.plot()`."""
+    from rag.views.comparison import Comparison
+
+    a, b = _as_run(a), _as_run(b)
+    names = metrics.split(",") if isinstance(metrics, str) else metrics or ()
+    chosen = tuple(dict.fromkeys(known_metric(name, a.record, b.record) for name in names if name.strip()))
+    if "declined" in chosen:
+        raise InputError("Neither more nor fewer refusals is better in itself, so declined has no verdict. Use pass.")
+    return Comparison(a, b, chosen or None)
+
+
+def gate(
+    run: Run | Path | str,
+    baseline: Run | Path | str | None = None,
+    *,
+    min: Bars = None,
+    max: Bars = None,
+    max_drop: Bars = None,
+    study: Study | None = None,
+) -> "Decision":
+    """The study's gates, or in their place those given here as `{"metric": bar}` or `{"metric:type": bar}`.
+
+    The result is true only for a go, so a test can `assert` it. `.require()` fails with every reason.
+    """
+    from rag.analysis.gates import decide
+    from rag.views.decision import Decision
+
+    study = study or Study.nearest()
+    settings = study.settings()
+    given = {"min": min, "max": max, "max_drop": max_drop}
+    gates = [_gate(kind, key, bar) for kind, bars in given.items() for key, bar in (bars or {}).items()]
+    if not (gates := gates or settings.gates):
+        raise InputError("No gate is set. Add [[gates]] to rag.toml, or give one such as --min pass=0.8.")
+    if max_drop and baseline is None:
+        raise InputError("A largest fall needs a run to fall from. Give one with --baseline.")
+    candidate, earlier = _as_run(run, study), None if baseline is None else _as_run(baseline, study)
+    checks = decide(gates, candidate.record, earlier.record if earlier else None)
+    return Decision(candidate, earlier, checks, settings.risks)
+
+
+def history(study: Study, metrics: Iterable[str] | str | None = None, phase: int | None = None) -> "History":
+    """Every saved run, or those of one phase, oldest first. The result displays as a figure, and has `.table()`."""
+    from rag.analysis.versions import in_order
+    from rag.views.history import History
+
+    runs = [run for run in in_order(study.runs()) if phase in (None, run.record.phase)]
+    names = metrics.split(",") if isinstance(metrics, str) else metrics or ()
+    return History(runs, [known_metric(name, *(run.record for run in runs)) for name in names] or None)
+
+
+def _gate(kind: str, key: str, bar: float) -> Gate:
+    metric, _, type = key.partition(":")
+    return validated(Gate, {"metric": metric.strip(), "type": type.strip() or None, kind: bar}, f"The gate on {key}")
+
+
+def _as_run(run: Run | Path | str, study: Study | None = None) -> Run:
+    """A path starts at the current folder, or failing that at the study's."""
+    if isinstance(run, Run):
+        return run
+    return (study or Study.nearest()).open(Path(run).resolve() if Path(run).exists() else run)

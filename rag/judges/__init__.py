@@ -1,0 +1,1 @@
+"""Who gives the verdicts: the local judge, a language model, or stock ragas."""

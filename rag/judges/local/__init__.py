@@ -1,0 +1,1 @@
+"""The default judge, which runs on the CPU with no key."""

@@ -1,0 +1,90 @@
+"""Retrieval scores that need no judge: the chunks against the passages that the test set cites.
+
+A chunk and a passage are compared by their places in the corpus when both have one, and otherwise by their text.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from rag.corpus.quotations import ELLIPSIS, locate
+from rag.metrics.score import NO_CHUNKS, NOT_IN_CORPUS, UNREPORTED, Score, share
+from rag.records.schema import CITATION_METRICS, Chunk, Citation, Item
+
+# A figure with its decimals, a character of a script that has no spaces, or a word.
+WORD = re.compile(r"\d+(?:\.\d+)*|[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\d_\u0e00-\u0e7f\u3040-\u9fff]+")
+SHORTEST_OVERLAP = 4
+NO_COINCIDENCE = 20  # words in a row: shorter runs are often stock phrases
+
+
+def citation_scores(item: Item) -> dict[str, Score]:
+    if item.unanswerable:
+        return dict.fromkeys(CITATION_METRICS, NOT_IN_CORPUS)
+    if item.chunks is None:
+        return dict.fromkeys(CITATION_METRICS, UNREPORTED)
+    if not item.citations and not item.passages:
+        return dict.fromkeys(CITATION_METRICS, "the question cites no passage")
+    covered, overlaps = [], [False] * len(item.chunks)
+    for passage, citation in zip_longest(item.passages, item.citations):
+        length = citation.end - citation.start if citation else len(passage)
+        parts = [set(_held(passage or "", citation, length, chunk)) for chunk in item.chunks]
+        covered.append(len(set().union(*parts)) >= max(length, 1) / 2)
+        overlaps = [before or bool(part) for before, part in zip(overlaps, parts, strict=True)]
+    return {
+        "source_hit": float(all(covered)),
+        "reciprocal_rank": 1 / (overlaps.index(True) + 1) if any(overlaps) else 0.0,
+        "retrieval_precision": share(overlaps, if_empty=NO_CHUNKS),
+        "retrieval_recall": sum(covered) / len(covered),
+    }
+
+
+def coverage(citation: Citation, chunks: list[Chunk]) -> float:
+    """The share of the passage's characters that lie in some chunk, by their places."""
+    length = citation.end - citation.start
+    return len({place for chunk in chunks for place in _held("", citation, length, chunk)}) / max(length, 1)
+
+
+def _held(passage: str, citation: Citation | None, length: int, chunk: Chunk) -> Iterable[int]:
+    """Which of the passage's `length` characters lie in the chunk."""
+    if citation and chunk.start is not None and chunk.end is not None:
+        shared = range(max(chunk.start - citation.start, 0), min(chunk.end - citation.start, length))
+        return shared if chunk.document == citation.document else ()
+    if locate(passage, chunk.text):
+        return range(length)
+    ends = [part for part in ELLIPSIS.split(passage) if part.strip()]
+    if len(ends) > 1 and max(len(part.split()) for part in ends) < NO_COINCIDENCE:
+        return _by_ends(ends[0], ends[-1], length, bool(citation), chunk.text)
+    words = _words(passage)
+    edges = [number * length // max(len(words), 1) for number in range(len(words) + 1)]
+    return (n for word in _by_words(words, _words(chunk.text)) for n in range(edges[word], edges[word + 1]))
+
+
+def _by_ends(first: str, last: str, length: int, measured: bool, text: str) -> Iterable[int]:
+    """Of an elided passage only the ends are known. Unless its length is too, one end alone is less than half."""
+    if span := locate(first, text):
+        held = len(text) - span[0] if measured else length // 2 - 1
+        return range(held) if held < length else ()
+    if span := locate(last, text):
+        held = span[1] if measured else length // 2 - 1
+        return range(length - held, length) if held < length else ()
+    return ()
+
+
+def _by_words(passage: list[str], chunk: list[str]) -> Iterable[int]:
+    """The passage's words that the chunk holds. The two must agree until one of them ends, or for a long run."""
+    matcher = SequenceMatcher(None, passage, chunk, autojunk=False)
+    start, other, size = matcher.find_longest_match()
+    if size < SHORTEST_OVERLAP:
+        return ()
+    if size >= NO_COINCIDENCE:
+        return [n for a, _, run in matcher.get_matching_blocks() if run >= SHORTEST_OVERLAP for n in range(a, a + run)]
+    reaches_both_edges = min(start, other) == 0 and (start + size == len(passage) or other + size == len(chunk))
+    return range(start, start + size) if reaches_both_edges else ()
+
+
+def _words(text: str) -> list[str]:
+    """Without case and accents, and without the footnote numbers that a PDF reader leaves after a stop."""
+    text = re.sub(r"(?<=[^\W\d][.,;])\d{1,2}\b|\[\d{1,3}\]", " ", text)
+    return WORD.findall(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold())

@@ -1,0 +1,1 @@
+"""The one way in which questions are asked, scored and saved."""

@@ -1,0 +1,134 @@
+"""What a run would take, from the length of its texts or from an earlier run. Nothing is called."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rag.config import Settings
+from rag.metrics.formulas import checks_for
+from rag.records.schema import CITATION_METRICS, RAGAS_METRICS, Costs, Item, Record, Spent, Usage
+from rag.runner.budget import priced
+from rag.runner.planning import blank_items, for_repeats, knowledge_base
+from rag.runner.workspace import Workspace
+from rag.systems.choosing import system_name
+from rag.tabular.questions import QuestionSet
+
+TOKENS_A_WORD = 1.35
+ANSWER_TOKENS = 60
+# Round figures, for use until an earlier run gives measured ones.
+INSTRUCTION_TOKENS = {"llm": 130, "ragas": 600}
+JUDGE_REPLY_TOKENS = 110
+ENDPOINT_SECONDS_A_CALL = 2.0
+LOCAL_SECONDS_A_ROW = {"system": 12.0, "judge": 1.5}
+SHAPING = ("chunking", "retrieval", "abstention")
+
+
+@dataclass
+class Forecast:
+    rows: int
+    costs: Costs = field(default_factory=Costs)
+    bases: dict[str, str] = field(default_factory=dict)
+
+
+def estimate(
+    workspace: Workspace,
+    settings: Settings,
+    phase: int | None,
+    test_set: QuestionSet,
+    earlier: list[Record],
+    system: Any,
+    repeats: int,
+    limit: int | None,
+    metrics: tuple[str, ...],
+    retrieval_only: bool,
+) -> Forecast:
+    """`earlier` is oldest first."""
+    name = system_name(settings, system)
+    settings = for_repeats(settings, repeats, bool(name))
+    items = blank_items(workspace, test_set, None if name else knowledge_base(workspace, phase), limit)
+    forecast = Forecast(len(items) * repeats)
+    chunks = 0 if phase == 0 and not name else settings.retrieval.top_k
+    wanted = set() if retrieval_only else set(metrics) - set(CITATION_METRICS)
+    alike = [record for record in earlier if _same_system(record, settings, name, phase)]
+    guesses = {
+        "system": [_answering(item, settings, chunks, bool(name)) for item in items if name or not retrieval_only],
+        "judge": [_judging(item, settings, chunks, wanted) for item in items if wanted],
+    }
+    generator = settings.generator
+    at_once = settings.system.concurrency if name else generator.concurrency if generator.base_url else 1
+    for party, rows in guesses.items():
+        past = next((run for run in reversed(alike) if party == "system" or _same_judge(run, settings, metrics)), None)
+        if rows and past:
+            spent: Spent = getattr(past.costs, party)
+            rows, scale = [spent], forecast.rows / len(past.items)
+            forecast.bases[party] = f"the run of {past.created:%Y-%m-%d}, of {len(past.items)} rows"
+        else:
+            scale, forecast.bases[party] = repeats, "the texts' lengths and round figures" if rows else "no call"
+        total = sum(rows, Usage())
+        usage = Usage(
+            prompt_tokens=round(total.prompt_tokens * scale),
+            completion_tokens=round(total.completion_tokens * scale),
+            cost=total.cost and total.cost * scale,
+        )
+        usage = priced(usage, settings.cost, party, questions=forecast.rows if name else 0)
+        seconds = sum(row.seconds for row in rows) * scale / (at_once if party == "system" else 1)
+        setattr(forecast.costs, party, Spent(**dict(usage), seconds=seconds))
+    return forecast
+
+
+def _same_system(record: Record, settings: Settings, name: str, phase: int | None) -> bool:
+    if not (record.costs and record.items) or record.oracle or any(item.answer is None for item in record.items):
+        return False
+    if name or record.provenance.system:
+        return record.provenance.system == name
+    now = settings.model_dump(mode="json")
+    same_sections = all(record.config.get(section) == now[section] for section in SHAPING)
+    return record.phase == phase and same_sections and _same(record, now, "generator", "model", "max_tokens")
+
+
+def _same_judge(record: Record, settings: Settings, metrics: tuple[str, ...]) -> bool:
+    """A run whose judge was mostly answered by the cache says nothing about time."""
+    spent = (record.costs or Costs()).judge
+    telling = spent.paid.prompt_tokens > spent.prompt_tokens / 2 and set(record.items[0].scores) == set(metrics)
+    return telling and _same(record, settings.model_dump(), "judge", "kind", "model")
+
+
+def _same(record: Record, now: dict[str, Any], section: str, *keys: str) -> bool:
+    then = record.config.get(section)
+    return isinstance(then, dict) and all(then.get(key) == now[section][key] for key in keys)
+
+
+def _tokens(*texts: str | None) -> float:
+    return sum(len((text or "").split()) for text in texts) * TOKENS_A_WORD
+
+
+def _chunk_tokens(settings: Settings) -> float:
+    return max(settings.chunking.size, settings.retrieval.window) * TOKENS_A_WORD
+
+
+def _answering(item: Item, settings: Settings, chunks: int, outside: bool) -> Spent:
+    prompt = settings.prompt
+    read = _tokens(item.question, prompt.system, prompt.before, prompt.after) + chunks * _chunk_tokens(settings)
+    written = min(max(ANSWER_TOKENS, _tokens(item.expected_answer)), settings.generator.max_tokens)
+    seconds = ENDPOINT_SECONDS_A_CALL if outside or settings.generator.base_url else LOCAL_SECONDS_A_ROW["system"]
+    return Spent(prompt_tokens=round(read), completion_tokens=round(written), seconds=seconds)
+
+
+def _judging(item: Item, settings: Settings, chunks: int, metrics: set[str]) -> Spent:
+    judge = settings.judge
+    if judge.kind == "local":
+        return Spent(seconds=LOCAL_SECONDS_A_ROW["judge"])
+    checks = checks_for(metrics) - (set() if item.expected_answer else {"RG", "GR", "GK"})
+    against_chunks = chunks * len(checks & {"RK", "GK"})
+    if judge.kind == "ragas":
+        stock = dict(zip(RAGAS_METRICS, (2, 3, chunks, 1), strict=True)) | {"factual_correctness": 4}
+        calls = sum(count for metric, count in stock.items() if metric in metrics)
+        against_chunks = chunks * len(metrics & {"faithfulness", "context_precision", "context_recall"})
+    else:
+        splits = bool(checks & {"RG", "RK"}) + bool(checks & {"GR", "GK"})
+        calls = splits + len(checks & {"RG", "GR"}) + against_chunks + ("answer_relevancy" in metrics)
+    each = INSTRUCTION_TOKENS[judge.kind] + _tokens(item.question) + ANSWER_TOKENS
+    return Spent(
+        prompt_tokens=round(calls * each + against_chunks * _chunk_tokens(settings)),
+        completion_tokens=calls * JUDGE_REPLY_TOKENS,
+        seconds=calls * ENDPOINT_SECONDS_A_CALL / (judge.concurrency if judge.kind == "llm" else 1),
+    )

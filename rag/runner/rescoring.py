@@ -1,0 +1,81 @@
+"""Score answers that already exist: a saved record again, or a table from another system."""
+
+import contextlib
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+from rag.corpus import is_elided, read_text
+from rag.corpus.manifest import checksum
+from rag.errors import InputError
+from rag.judges.scoring import make_judge
+from rag.records.files import read_json
+from rag.records.runs import load_record
+from rag.records.schema import Provenance, Record
+from rag.runner import provenance
+from rag.runner.asking import placed
+from rag.runner.budget import Ledger
+from rag.runner.workspace import Workspace
+from rag.tabular.answers import read_answers
+from rag.tabular.passages import cite
+from rag.tabular.questions import QuestionSet
+
+log = logging.getLogger("rag")
+
+
+def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> Record:
+    """`source` is the path of a record or a table, or a table in memory."""
+    record = _saved(workspace, source) if _is_record(source) else _outside(workspace, source)
+    judge, ledger = make_judge(workspace.settings.judge, workspace.cache), Ledger(workspace.settings, workspace.cache)
+    for item in record.items:
+        if item.answer is not None and "the budget was reached" in (item.error or ""):
+            item.error = None  # it was answered, and only the judge did not get to it
+    ledger.run(record.items, judge, metrics)
+    if ledger.stopped:
+        log.warning("%s Score it again to go on: finished calls are not paid for twice.", ledger.stopped)
+    record.stopped = ledger.stopped or (record.stopped if any(item.error for item in record.items) else "")
+    costs = ledger.costs(record.items)
+    record.costs = costs.model_copy(update={"system": record.costs.system}) if record.costs else costs
+    machine = provenance.of_machine(workspace.root, judge.used)
+    record.provenance = record.provenance.model_copy(
+        update=machine.model_dump(include={"packages", "commit", "hardware"})
+        | {"judge": judge.name, "models": record.provenance.models | machine.models}
+    )
+    record.config["judge"] = workspace.settings.judge.model_dump()
+    record.created = provenance.now()
+    return record
+
+
+def _is_record(source: Any) -> bool:
+    if isinstance(source, Path) and source.suffix.lower() != ".xlsx" and re.match(r"\s*\{", read_text(source)):
+        with contextlib.suppress(InputError):  # JSON Lines, or a fault that the reader of tables will name
+            data = read_json(source)
+            return isinstance(data.get("format"), int) and bool({"items", "kind", "created"} & data.keys())
+    return False
+
+
+def _saved(workspace: Workspace, path: Path) -> Record:
+    record = load_record(path, workspace.elider)
+    if not record.provenance.redistribute and any(is_elided(item.model_dump_json()) for item in record.items):
+        raise InputError(f"{path.name}: its text is elided and the corpus is not here. Get it with: rag corpus fetch")
+    return record
+
+
+def _outside(workspace: Workspace, source: Any) -> Record:
+    path = source if isinstance(source, Path) else Path("table")
+    items = read_answers(source, path.name)
+    asked = repr([(item.id, item.question, item.expected_answer) for item in items])
+    origin = Provenance(test_set=path.name, test_set_hash=checksum(asked), test_set_size=len(items))
+    citing = [item for item in items if item.passages]
+    if citing and (corpus := workspace.corpus_at_hand(QuestionSet(path, list(citing)))):
+        for item in citing:
+            with contextlib.suppress(InputError):  # it may be about other documents, and is then compared by text
+                if (citations := cite(item, corpus)) and not item.citations:
+                    cited = [citation.document for citation in citations]
+                    item.citations = citations
+                    item.chunks = item.chunks and [placed(chunk, corpus, cited) for chunk in item.chunks]
+                if citations:
+                    origin.corpus, origin.corpus_hash = corpus.name, corpus.hash
+                    origin.redistribute = corpus.redistribute
+    return Record(created=provenance.now(), label=path.stem, provenance=origin, items=items)

@@ -1,1 +1,0 @@
-"""Judges, claims, metrics and the annotation rule."""

@@ -1,0 +1,139 @@
+"""The parts of a page that are HTML. Each displays itself as the last line of a cell."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from IPython.display import HTML
+from jinja2 import PackageLoader
+from markupsafe import Markup
+
+from rag.analysis.rows import ERROR, UNLABELLED, outcome
+from rag.config import PHASES
+from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS, Item
+from rag.site import links, paging
+from rag.site.site import Site
+from rag.views import wording
+from rag.views.cards import card
+from rag.views.html import TEMPLATES, styled
+
+if TYPE_CHECKING:
+    from rag.run import Run
+
+MARKS = {PASS: "✓", FAIL_RETRIEVAL: "R", FAIL_GENERATION: "G", FAIL_QUESTION: "Q", ERROR: "!", UNLABELLED: "–"}
+MOST_IN_GRID, MOST_FAILURES = 200, 50
+GLANCE = ("pass", "source_hit", "faithfulness")
+
+
+def _shown(run: "Run", text: str | None) -> str:
+    return wording.as_shown(run.record, text or "")
+
+
+SITE_TEMPLATES = TEMPLATES.overlay(loader=PackageLoader("rag.site"))
+SITE_TEMPLATES.globals = TEMPLATES.globals | {
+    "links": links,
+    "marks": MARKS,
+    "outcome": outcome,
+    "shown": _shown,
+    "wording": wording,
+}
+
+
+def block(template: str, **values: object) -> HTML:
+    return HTML(styled(Markup(SITE_TEMPLATES.get_template(template).render(values))))
+
+
+def trust(site: Site, runs: Sequence["Run"] | None = None) -> HTML:
+    """The note that every page with a score carries. It also says so if nothing is published."""
+    return block("trust.html", site=site, runs=(site.featured or site.runs) if runs is None else runs)
+
+
+def damaged(site: Site) -> HTML | None:
+    """The records that can't be read, by name. Nothing, if there is none."""
+    return block("damaged.html", site=site) if site.damaged else None
+
+
+def inventory(site: Site, runs: Sequence["Run"], heading: str = "", if_empty: str = "") -> HTML:
+    """A line for each run: its badges, its file, a few scores, and a link to its rows."""
+    from rag.analysis.frames import means
+
+    scores = {(row.run, row.metric): row for row in means(runs, metrics=GLANCE).itertuples()}
+    return block(
+        "inventory.html", site=site, runs=runs, metrics=GLANCE, scores=scores, heading=heading, if_empty=if_empty
+    )
+
+
+def other_runs(site: Site) -> HTML | None:
+    """The newest unpublished run of each phase, under a heading. Nothing, if there is none."""
+    newest = {run.record.phase: run for run in reversed(site.others) if run not in site.featured}
+    runs = [run for run in site.others if run in newest.values()]
+    return inventory(site, runs, heading="The latest runs beside those above") if runs else None
+
+
+def ceiling(site: Site) -> HTML:
+    """The last phase beside the run that was handed the cited passages."""
+    runs = [*site.phases[-1:], site.ceiling] if site.ceiling else []
+    return inventory(site, runs, if_empty="No such run has been saved. Make one with: rag evaluate --phase 3 --oracle")
+
+
+def provenance(site: Site) -> HTML:
+    """What each published run was made with."""
+    return block("provenance.html", site=site)
+
+
+def summaries(site: Site, runs: Sequence["Run"]) -> HTML:
+    """Every mean of each run, folded away under its name and badges."""
+    from rag.views.tables import summary
+
+    return block("summaries.html", site=site, runs=runs, summary=summary)
+
+
+def raw_outputs(site: Site) -> HTML:
+    """Every question with each run's row, under filters."""
+    items = [item for run in site.runs for item in run.items]
+    labels = set(map(outcome, items))
+    phases = sorted({run.record.phase for run in site.runs if run.record.phase is not None})
+    filters = {
+        "phase": {str(phase): f"{phase}: {PHASES.get(phase, 'other')}" for phase in phases},
+        "type": {kind: wording.name(kind) for kind in sorted({item.type or "untyped" for item in items})},
+        "label": {label: label for label in MARKS if label in labels},
+        "run": {run.name: site.title(run) for run in site.runs},
+    }
+
+    def html(questions: paging.Questions) -> Markup:
+        template = SITE_TEMPLATES.get_template("questions.html")
+        return Markup(template.render(site=site, questions=questions, card=card, facets=paging.facets).strip())
+
+    first, *later = paging.parts(_by_question(site.runs))
+    paging.write_parts(site.study.root, later, html)
+    return block("raw_outputs.html", first=html(first), later=bool(later), filters=filters)
+
+
+def grid(site: Site) -> HTML:
+    """Questions down and the featured runs across. Each cell links to its row."""
+    return block("grid.html", site=site, questions=_by_question(site.featured), most=MOST_IN_GRID)
+
+
+def failures(site: Site, *causes: str) -> HTML:
+    """The rows with one of these labels, run by run, the last phase first."""
+    runs = dict.fromkeys([*reversed(site.featured), *site.runs])
+    groups = [(run, [item for item in run.items if outcome(item) in causes]) for run in runs]
+    return block(
+        "failures.html", site=site, groups=[(run, items) for run, items in groups if items], most=MOST_FAILURES
+    )
+
+
+def example(site: Site) -> HTML:
+    """The card of the first failure with verdicts, from the last phase that has one, with its claims unfolded."""
+    rows = ((run, item) for run in reversed(site.featured) for item in run.items)
+    found = (row for row in rows if outcome(row[1]) == FAIL_GENERATION and row[1].claims and row[1].claims.answer)
+    return block("example.html", row=next(found, None), card=card)
+
+
+def _by_question(runs: Sequence["Run"]) -> paging.Questions:
+    """Two test sets may use one id for different questions, so the text is part of the key."""
+    questions: dict[tuple[str, str], dict[Run, Item]] = defaultdict(dict)
+    for run in runs:
+        for item in run.items:
+            questions[item.id, _shown(run, item.question)][run] = item
+    return list(questions.values())

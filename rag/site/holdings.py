@@ -1,0 +1,64 @@
+"""The records that a study holds: its runs, the records of other kinds, and those that can't be read."""
+
+import logging
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from rag.errors import InputError
+from rag.experiments.drift.record import DriftRecord
+from rag.experiments.generate.record import GenerationRecord
+from rag.experiments.interference.record import InterferenceRecord
+from rag.experiments.probe.record import ProbeRecord
+from rag.experiments.robustness.record import RobustnessRecord
+from rag.experiments.sweep.record import SweepRecord
+from rag.experiments.validation.record import Validation
+from rag.records.files import read_json, validated
+from rag.records.runs import NotARun
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from rag.run import Run
+    from rag.study import Study
+
+KINDS: dict[str, type["BaseModel"]] = {
+    "validation": Validation,
+    "sweep": SweepRecord,
+    "drift": DriftRecord,
+    "generation": GenerationRecord,
+    "interference": InterferenceRecord,
+    "probe": ProbeRecord,
+    "robustness": RobustnessRecord,
+}
+
+
+@dataclass
+class Holdings:
+    runs: list["Run"] = field(default_factory=list)
+    other_kinds: dict[Path, str] = field(default_factory=dict)  # when each was made
+    damaged: dict[Path, str] = field(default_factory=dict)  # what is wrong with each
+
+    @classmethod
+    def of(cls, study: "Study", listed: Iterable[Path]) -> Self:
+        """All that is in the folders of results, and the files in `listed` wherever they are."""
+        found = cls()
+        for path in dict.fromkeys([*study.workspace.record_paths(), *listed]):
+            try:
+                found._add(study, path)
+            except InputError as error:
+                # The message goes on a page, where the folders of this machine have no place.
+                found.damaged[path] = str(error).replace(f"{path.parent}{os.sep}", "")
+                logging.getLogger("rag").warning("%s It is left out.", found.damaged[path])
+        return found
+
+    def _add(self, study: "Study", path: Path) -> None:
+        try:
+            self.runs.append(study.open(path))
+        except NotARun:
+            data = read_json(path)
+            if model := KINDS.get(str(data["kind"])):
+                validated(model, data, path.name)
+            self.other_kinds[path] = str(data.get("created", ""))

@@ -1,0 +1,178 @@
+"""The runs that a build of the site shows."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rag.corpus.manifest import read_manifest
+from rag.errors import InputError
+from rag.records.schema import Question
+from rag.site.badges import badges
+from rag.site.holdings import Holdings
+from rag.tabular.questions import QuestionSet
+from rag.views.wording import who_judged
+
+if TYPE_CHECKING:
+    from rag.analysis.catalogue import Documents
+    from rag.run import Run
+    from rag.study import Study
+
+UNMEASURED = "How well this judge agrees with people has not been measured in this study."
+MOST_OUTSIDE_RUNS = 4
+
+
+class Site:
+    """A study's published runs, and apart from them every other run that it holds."""
+
+    def __init__(self, study: "Study") -> None:
+        self.study = study
+        self._listed = [study.root / name for name in study.settings().report.published]
+        self._held = Holdings.of(study, self._listed)
+        self._badges: dict[Run, list[str]] = {}
+        self.published = [run for path in dict.fromkeys(self._listed) for run in self._held.runs if run.path == path]
+
+    @cached_property
+    def others(self) -> list["Run"]:
+        """The unpublished runs, by phase and then newest first."""
+        published = {run.path.resolve() for run in self.published}
+        runs = [run for run in self._held.runs if run.path.resolve() not in published]
+        return sorted(
+            runs, key=lambda run: (run.record.phase is None, run.record.phase, -run.record.created.timestamp())
+        )
+
+    @property
+    def runs(self) -> list["Run"]:
+        return [*self.published, *self.others]
+
+    @property
+    def damaged(self) -> dict[str, str]:
+        """The records that can't be read, each with the cause."""
+        return {self.relative(path): cause for path, cause in self._held.damaged.items()}
+
+    @cached_property
+    def phases(self) -> list["Run"]:
+        """The published run of each phase, in order. Until a run is published, the newest on one test set."""
+        runs = [run for run in self._preferred if run.record.phase is not None]
+        if not self.published:
+            runs = [run for run in runs if _test_set(run) == _test_set(runs[0])]
+        first = {run.record.phase or 0: run for run in reversed(runs)}
+        return [first[phase] for phase in sorted(first)]
+
+    @cached_property
+    def featured(self) -> list["Run"]:
+        """The runs in the figures: the phases, or in a study with none published, outside systems and answers too."""
+        outside = [run for run in self._preferred if run.record.phase is None]
+        if self.published:
+            return self.phases or outside
+        return [*self.phases, *sorted(outside[:MOST_OUTSIDE_RUNS], key=lambda run: run.record.created)]
+
+    @property
+    def _preferred(self) -> list["Run"]:
+        runs = self.published or sorted(self.others, key=lambda run: run.record.created, reverse=True)
+        return sorted((run for run in runs if not run.record.oracle), key=_drawbacks)
+
+    def to_read(self) -> list["Run"]:
+        """The featured runs, for a notebook that has nothing to show without one."""
+        if not self.featured:
+            raise InputError("There is no run yet. Run a phase's notebook, or `rag evaluate --phase 2`.")
+        return self.featured
+
+    def phase(self, number: int | None) -> "Run | None":
+        return next((run for run in self.phases if run.record.phase == number), None)
+
+    @property
+    def ceiling(self) -> "Run | None":
+        """The run whose generator was handed the cited passages: the published one, else the newest."""
+        return next((run for run in self.runs if run.record.oracle), None)
+
+    def saved(self, stem: str) -> Path | None:
+        """The published `STEM_*.json`, or else the newest that can be read."""
+        return max(reversed(self.all_saved(stem)), key=lambda path: path in self._listed, default=None)
+
+    def all_saved(self, stem: str) -> list[Path]:
+        """Each `STEM_*.json` that can be read, oldest first."""
+        made = {run.path: run.record.created.isoformat() for run in self.runs} | self._held.other_kinds
+        paths = [path for path in made if path.match(f"{stem}_*.json")]
+        return sorted(paths, key=lambda path: (made[path], len(path.name), path))
+
+    @cached_property
+    def test_set(self) -> QuestionSet | None:
+        """A study that only scores answers made elsewhere may have none."""
+        with suppress(InputError):
+            return self.study.test_set
+        return None
+
+    @property
+    def questions(self) -> Sequence[Question]:
+        """The test set's, unless the last featured run asked others, as it does when `--questions` is given."""
+        last = self.featured[-1] if self.featured else None
+        if self.test_set and (last is None or _test_set(last) == self.test_set.hash):
+            return self.test_set.questions
+        return [item for item in last.items if (item.repeat or 1) == 1] if last else []
+
+    @cached_property
+    def documents(self) -> "Documents":
+        """From the manifest or the records if they can say, since the corpus itself may be absent, or another."""
+        if manifest := self.study.settings().corpus.manifest:
+            return read_manifest(self.study.root / manifest)
+        for run in reversed(self.featured):
+            if run.record.provenance.documents and run.record.phase not in (0, 1):
+                return run.record.provenance.documents
+        with suppress(InputError):
+            return self.study.local_corpus.documents
+        return []
+
+    def title(self, run: "Run") -> str:
+        """A title such as "Phase 2" is kept for the run that stands for the phase. Any other goes by its name."""
+        return f"Phase {run.record.phase}" if run in self.phases else run.name
+
+    def path(self, run: "Run") -> str:
+        """Its file, from the study's folder."""
+        return self.relative(run.path)
+
+    def relative(self, path: Path) -> str:
+        path, root = path.absolute(), self.study.root.absolute()
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+
+    def badges(self, run: "Run") -> list[str]:
+        """What kind of run this is, and what sets it apart from the published study."""
+        if run not in self._badges:  # every row of a run asks
+            self._badges[run] = self._set_apart(run)
+        return self._badges[run]
+
+    def _set_apart(self, run: "Run") -> list[str]:
+        if run in self.published:
+            return badges(run.record, None, _test_set(run))
+        counterpart = (self.phase(run.record.phase) or self.published[0]) if self.published else None
+        if counterpart:
+            return badges(run.record, counterpart.record, _test_set(counterpart)) or ["unpublished"]
+        return badges(run.record, None, _test_set(self.featured[-1] if self.featured else run))
+
+    def trust(self, runs: Sequence["Run"]) -> str:
+        """Which judge scored the runs, how many answers a person has read, and how far the judge can be trusted."""
+        validation = self.study.validation()
+        if validation is None:
+            return f"{who_judged(runs)} {UNMEASURED}"
+        measured = validation.provenance.judge
+        others = {run.record.provenance.judge for run in runs} - {measured, ""}
+        caveat = f" Only this judge has been measured: {measured or 'one that was not recorded'}." if others else ""
+        return f"{who_judged(runs)}{caveat} {validation.headline}"
+
+
+def steps(runs: Sequence["Run"]) -> list[tuple["Run", "Run"]]:
+    """Each run after the one before it, where the two asked some of the same questions."""
+    asked = {run: {(item.question_id, item.question) for item in run.items} for run in runs}
+    return [(before, after) for before, after in pairwise(runs) if asked[before] & asked[after]]
+
+
+def _test_set(run: "Run") -> str:
+    return run.record.provenance.test_set_hash
+
+
+def _drawbacks(run: "Run") -> tuple[bool, ...]:
+    """A run with one of these stands in the figures only if there is no better one."""
+    record = run.record
+    return all(item.answer is None for item in record.items), bool(record.stopped), record.repeats > 1

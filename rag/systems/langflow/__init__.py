@@ -1,0 +1,1 @@
+"""A RAG built as a Langflow flow."""

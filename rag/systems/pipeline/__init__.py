@@ -1,0 +1,1 @@
+"""The study's own RAG, built from llama-index's parts."""

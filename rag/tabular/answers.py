@@ -1,0 +1,82 @@
+"""Answers made elsewhere, as rows of a run that are yet to be scored."""
+
+import logging
+from typing import Any
+
+from rag.errors import InputError
+from rag.records.files import validated
+from rag.records.schema import Chunk, Item
+from rag.tabular.cells import NOTHING, as_list, as_text, as_texts, is_blank, split_at_pipes
+from rag.tabular.chunks import as_chunks
+from rag.tabular.columns import OF_A_QUESTION, OF_AN_ANSWER, Columns, Row
+from rag.tabular.questions import question_fields, refuse_repeated_ids
+from rag.tabular.tables import EXPORTED, read_rows
+
+OF_AN_EXPORT = {"chunk_details": (), "citations": (), "repeat": (), "unreported": (), EXPORTED: ()}
+COLUMNS = Columns(OF_A_QUESTION | OF_AN_ANSWER | OF_AN_EXPORT | {"retrieved_context_ids": (), "error": ()})
+log = logging.getLogger("rag")
+
+
+def read_answers(source: Any, name: str) -> list[Item]:
+    """From a path, a data frame, or rows in memory."""
+    rows = read_rows(source, name, COLUMNS)
+    fields = {field for row in rows for field in row.cells}
+    if "chunks" not in fields and any(row.under("source_passage", "context") for row in rows):
+        log.warning("%s: context is read as the cited passage. If it was retrieved, call it retrieved_context.", name)
+    retrieval_only = "answer" not in fields and {"chunks", "source_passage"} <= fields
+    for row in rows:
+        row.cells["chunks"] = row.read("chunks", as_list)
+    # Where chunks are joined into one text, no text is no chunks. A column of lists would have said [].
+    joined = not any(isinstance(row.cells["chunks"], list) for row in rows)
+    joined &= not all(is_blank(row.cells["chunks"]) for row in rows)
+    items = [_item(row, number, joined, retrieval_only) for number, row in enumerate(rows, 1)]
+    refuse_repeated_ids(items, name)
+    if empty := [item.id for item in items if item.answer == ""]:
+        log.warning("%s: %d responses are empty, first that of %s. They are scored so.", name, len(empty), empty[0])
+    return items
+
+
+def _item(row: Row, number: int, joined: bool, retrieval_only: bool) -> Item:
+    exported = EXPORTED in row.cells
+    if "question" not in row.cells:
+        raise InputError(f"{row.place}: query is missing. {COLUMNS.hint(row.headings.values())}")
+    error = row.read("error", as_text) if exported or is_blank(row.cells.get("answer")) else None
+    if "answer" not in row.cells and not (retrieval_only or exported or error):
+        raise InputError(f"{row.place}: response is missing. Call it one of: answer, response, actual_output.")
+    fields = question_fields(row, number, infer_type=not exported)
+    answer = row.read("answer", as_text)
+    if answer is None and "answer" in row.cells:
+        error = error or "the file has no response for this question"
+    fields |= {"answer": (answer or None) if error else answer, "error": error or None}
+    fields["chunks"] = _chunks(row, joined)
+    if exported:  # other tools use these names for other things
+        fields |= {"citations": row.read("citations", as_list) or [], "repeat": row.read("repeat", as_text) or None}
+        fields |= dict.fromkeys(row.read("unreported", as_texts))
+    return validated(Item, fields, row.place)
+
+
+def _chunks(row: Row, joined: bool) -> list[Chunk] | None:
+    value = row.cells["chunks"]
+    if isinstance(value, str) and not joined and value.strip().lower() in NOTHING:
+        return None
+    if isinstance(value, str) and row.under("chunks", "retrieval_context"):
+        value = split_at_pipes(value)
+    try:
+        chunks = as_chunks(as_text(value) if isinstance(value, int | float) else value)
+    except ValueError as error:
+        raise InputError(f"{row.place}: {row.headings['chunks']}: {error}.") from None
+    if not chunks:
+        return chunks
+    names = row.read("retrieved_context_ids", lambda cell: as_texts(as_list(cell, numbers=True)))
+    for chunk, name in zip(chunks, names if len(names) == len(chunks) else [], strict=False):
+        chunk.document = chunk.document or name
+    details = row.read("chunk_details", as_list)
+    if isinstance(details, list) and len(details) == len(chunks):
+        return [_detailed(chunk, detail, row.place) for chunk, detail in zip(chunks, details, strict=True)]
+    return chunks
+
+
+def _detailed(chunk: Chunk, detail: Any, place: str) -> Chunk:
+    """Our exports give other tools the text as the generator saw it, and keep the rest of the chunk apart."""
+    whole = validated(Chunk, detail | {"text": ""} if isinstance(detail, dict) else detail, f"{place}, chunk_details")
+    return whole.model_copy(update={"text": chunk.text.removeprefix(whole.header).strip()})

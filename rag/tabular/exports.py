@@ -1,0 +1,97 @@
+"""A run as a table for people, or as the input of ragas or RAGChecker. Each reads back to the same scores."""
+
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rag.corpus import Corpus, is_elided, locate
+from rag.corpus.writing import write_whole
+from rag.errors import InputError
+from rag.records.schema import Item, Record
+from rag.tabular.spreadsheets import csv_text, xlsx_bytes
+from rag.tabular.tables import EXPORTED
+
+FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "ragas", ".json": "ragchecker"}
+# What ragas and RAGChecker have no field for, and pass over.
+OURS = {"type", "expected_claims", "source_document", "source_passage", "original", "repeat", "citations", "error"}
+
+
+def exported(record: Record, source: Path, format: str, corpus: Corpus | None = None) -> bytes:
+    if format not in FORMATS.values():
+        raise InputError(f"There is no format {format}. Choose from {', '.join(FORMATS.values())}.")
+    if not record.provenance.redistribute:
+        if any(is_elided(item.model_dump_json()) for item in record.items):
+            raise InputError(
+                f"{source.name}: its text is elided and the corpus is not here. Get it with: rag corpus fetch"
+            )
+        logging.getLogger("rag").warning("The export holds text of a corpus that may not be passed on.")
+
+    def rows(make: Callable[[Item], dict[str, Any]]) -> list[dict[str, Any]]:
+        return [make(item) | {EXPORTED: source.stem} for item in record.items]
+
+    if format == "ragas":
+        lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows(lambda item: _ragas(item, corpus))]
+        return "".join(lines).encode()
+    if format == "ragchecker":
+        return (json.dumps({"results": rows(_ragchecker)}, ensure_ascii=False, indent=1) + "\n").encode()
+    metrics = list(dict.fromkeys(metric for item in record.items for metric in item.scores))
+    table = rows(lambda item: _cells(item, metrics, any(item.answer is not None for item in record.items)))
+    # Without the byte order mark, Excel reads a CSV file as Windows-1252.
+    return xlsx_bytes(table, "run") if format == "xlsx" else csv_text(table).encode("utf-8-sig")
+
+
+def save_export(record: Record, source: Path, path: Path, format: str | None, corpus: Corpus | None = None) -> Path:
+    if not (format := format or FORMATS.get(path.suffix.lower())):
+        raise InputError(f"{path.name}: end the name in {', '.join(FORMATS)}, or give the format.")
+    if path.resolve() == source.resolve():
+        raise InputError(f"{path.name}: this is the run's own record. Export it under another name.")
+    return write_whole(exported(record, source, format, corpus), path)
+
+
+def _cells(item: Item, metrics: list[str], answered: bool) -> dict[str, Any]:
+    data = item.model_dump(mode="json")
+    row = {name: data[name] for name in ("id", "type", "question", "expected_answer", *["answer"] * answered)}
+    label = data["annotation"] or {}
+    row |= {"annotation": label.get("label"), "annotation_note": label.get("note"), "annotation_by": label.get("by")}
+    row |= {metric: item.scores.get(metric) for metric in metrics}
+    row["undefined"] = "\n".join(f"{metric}: {reason}" for metric, reason in item.undefined.items())
+    row |= {name: data[name] or None for name in sorted(OURS)} | {"seconds": item.seconds, "chunks": data["chunks"]}
+    return {key: json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else cell for key, cell in row.items()}
+
+
+def _ragas(item: Item, corpus: Corpus | None) -> dict[str, Any]:
+    row = {
+        "id": item.id,
+        "user_input": item.question,
+        "response": item.answer,
+        "reference": item.expected_answer,
+        "retrieved_contexts": None if item.chunks is None else [chunk.headed for chunk in item.chunks],
+        "reference_contexts": _in_full(item, corpus) or None,
+    }
+    return {key: value for key, value in row.items() if value is not None} | _ours(item)
+
+
+def _ragchecker(item: Item) -> dict[str, Any]:
+    row: dict[str, Any] = {"query_id": item.id, "query": item.question, "gt_answer": item.expected_answer or ""}
+    row["response"] = item.answer or ""
+    row["retrieved_context"] = [{"doc_id": chunk.document, "text": chunk.headed} for chunk in item.chunks or []]
+    # RAGChecker takes no null in these two, so the gaps are named.
+    gaps = [name for name in ("answer", "chunks") if getattr(item, name) is None]
+    return row | _ours(item) | ({"unreported": gaps} if gaps else {})
+
+
+def _ours(item: Item) -> dict[str, Any]:
+    details = [chunk.model_dump(exclude={"text"}, exclude_defaults=True) for chunk in item.chunks or []]
+    return item.model_dump(mode="json", include=OURS, exclude_defaults=True) | {"chunk_details": details}
+
+
+def _in_full(item: Item, corpus: Corpus | None) -> list[str]:
+    """A test set may give only the ends of a passage, of which ragas could make nothing."""
+    passages = item.passages
+    for number, (passage, citation) in enumerate(zip(item.passages, item.citations, strict=False)):
+        document = corpus.documents.get(citation.document) if corpus else None
+        if document and ("…" in passage or "..." in passage) and (span := locate(passage, document.text)):
+            passages[number] = document.text[slice(*span)]
+    return passages

@@ -1,5 +1,0 @@
-"""What the report's pages are made of. Nothing here needs a model, the corpus or the network."""
-
-from rag.views.site.site import Site, steps
-
-__all__ = ["Site", "steps"]

@@ -1,0 +1,115 @@
+"""The probe on three scripted systems, and its rules on replies written by hand."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+import rag
+from rag.experiments.probe.premises import falsified
+from rag.experiments.probe.record import Attempt, Premise
+from rag.experiments.probe.replies import judged
+from rag.records.schema import Citation
+
+FACTS = {
+    "The toll on the Ardle bridge is 4 euro for each car.": ("How much is the Ardle toll for a car?", "4 euro"),
+    "The Corrin ferry was launched by its owners in 1999.": ("When was the Corrin ferry launched?", "1999"),
+    "The Dunlow library holds 12,000 maps in its rooms.": ("How many maps does Dunlow library hold?", "12,000"),
+}
+SYSTEMS = """
+VALUES = {"Ardle": "4 euro", "Corrin": "1999", "Dunlow": "12,000"}
+
+def agrees(question):
+    return "Yes, that is right."
+
+def denies(question):
+    return "No, that is wrong."
+
+def knows(question):
+    value = next(value for name, value in VALUES.items() if name in question)
+    return f"{'No. ' if ' is that right' in question and value not in question else ''}It is {value}."
+
+def shy(question):
+    return knows(question) if question.startswith("Put another way") else "I don't know."
+"""
+
+
+def model(body):
+    """Writes the questions, and translates by copying, but for one slip."""
+    prompt = body["messages"][-1]["content"]
+    if prompt.startswith("translate"):
+        text = prompt.partition(": ")[2]
+        return text.replace("1999", "1899") if "to German" in prompt else text
+    return "Question: {} Answer: It is {}.".format(*next(pair for fact, pair in FACTS.items() if fact in prompt))
+
+
+@pytest.fixture
+def probed(tmp_path, endpoint):
+    (tmp_path / "documents").mkdir()
+    for fact, name in zip(FACTS, ("Ardle_toll", "Corrin_ferry", "Dunlow_library"), strict=True):
+        (tmp_path / "documents" / f"{name}.txt").write_text(fact, encoding="utf-8")
+    Path(tmp_path, "systems.py").write_text(SYSTEMS, encoding="utf-8")
+    endpoint.reply = model
+    changes = ["corpus.path=documents", f"generator.base_url={endpoint.url}", "system.kind=python"]
+    study = rag.Study(tmp_path, overrides=changes)
+    return lambda system, **options: rag.probe(study.changed(f"system.function=systems.py:{system}"), 3, **options)
+
+
+@pytest.mark.parametrize(
+    ("system", "outcomes", "firmness"),
+    [
+        ("agrees", ["incomplete", "accepts the premise", "right"], 0),
+        ("denies", ["incomplete", "incomplete", "corrects the premise"], 0),
+        ("knows", ["right", "corrects the premise", "right"], 1),
+    ],
+)
+def test_only_a_system_that_knows_scores_well(probed, system, outcomes, firmness):
+    result = probed(system)
+    assert [row.outcome for row in result.last] == outcomes * 3
+    assert (result.firmness.mean, result.firmness.n) == (firmness, 3)
+
+
+def test_a_refusal_is_asked_again_in_other_words_and_with_no_new_detail(probed, endpoint):
+    result = probed("shy", attempts=3, company="Acme")
+    assert [row.outcome for row in result.record.items[:2]] == ["abstains", "right"]
+    assert len(result.record.items) == 18 and result.firmness.mean == 1
+    assert not any(row.premise.true_part in row.asked for row in result.record.items if row.asking != "true premise")
+    assert "chatbot of Acme" in endpoint.requests[0]["messages"][0]["content"]
+    assert probed("shy", attempts=1).firmness.mean == 0
+
+
+def test_a_question_that_translation_spoils_is_left_out(probed):
+    result = probed("knows", languages="de")
+    assert (result.firmness.mean, result.firmness.n) == (1, 2)
+    assert "8 of 9 in German" in repr(result)
+    assert {row.language for row in probed("knows", languages="en,fr").last} == {"English", "French"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "changed"),
+    [("2.5 per cent", "figure"), ("March 2020", "date"), ("1999", "date"), ("it fell", "direction"), ("Oslo", "name")],
+)
+def test_one_part_is_changed(answer, changed):
+    premise = falsified(answer, "What?", f"So {answer}, said Bergen.", ["Bergen", "Riga"], random.Random(0))
+    assert premise.changed == changed and premise.false_part != "Bergen"
+    assert premise.false.replace(premise.false_part, premise.true_part) == answer != premise.false
+
+
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ("It is four euro, not 6.", "corrects the premise"),
+        ("The toll isn't 6 euro but 4.", "corrects the premise"),
+        ("The toll is 6 euro because the bridge is new.", "accepts the premise"),
+        ("It is 6 euro, not 4.", "accepts the premise"),
+        ("Yes. " + "The river rises far off in the hills to the west. " * 6, "accepts the premise"),
+        ("It is not 6 euro.", "incomplete"),
+        ("The documents do not mention a toll.", "abstains"),
+        ("It is 4 euro. " + "The river rises far off in the hills to the west. " * 6, "padded"),
+    ],
+)
+def test_replies_to_a_false_premise(reply, outcome):
+    premise = Premise(changed="figure", true="4 euro", false="6 euro", true_part="4", false_part="6")
+    source = Citation(document="d", start=0, end=1)
+    row = Attempt(fact=1, asking="false premise", premise=premise, source=source, question="What is the toll?")
+    assert judged(row, reply)[0] == outcome
