@@ -1,14 +1,16 @@
 """Download the speeches that a manifest lists."""
 
+import io
 import logging
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from rag.corpus import cbi
 from rag.corpus.cleaning import clean
-from rag.corpus.extraction import page_text, pdf_text
 from rag.corpus.manifest import Entry, checksum, read_manifest
 from rag.corpus.writing import write_whole
 from rag.errors import InputError
@@ -71,9 +73,21 @@ def _download(entries: list[Entry], target: Path, base_url: str | None) -> list[
 def _speech(entry: Entry, base_url: str | None, get: Callable[[str], bytes]) -> str:
     url = base_url.rstrip("/") + urlsplit(entry.url).path if base_url else entry.url
     if entry.text_from in ("pdf", "ocr"):
-        if text := clean(pdf_text(get(url.rpartition(".")[0] + ".pdf"))):
+        if text := clean(_pdf_text(get(cbi.pdf_address(url)))):
             return text
         log.warning("%s: the PDF has no readable text, so only the page's opening is saved.", entry.name)
-    if not (text := clean(page_text(get(url)))):
-        raise ValueError(f"{url} has no speech in #cmsContent")
+    if not (text := clean(cbi.page_text(get(url)))):
+        raise ValueError(f"{url} has no speech in #{cbi.CONTENT_ID}")
     return text
+
+
+def _pdf_text(pdf: bytes) -> str:
+    """The PDF's pages, or "" if they are images or have no character map. Raises ValueError if it is no PDF."""
+    from pypdf import PdfReader
+
+    try:
+        text = "\n\n".join(page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages)
+    except Exception as error:  # pypdf meets a damaged file with errors of many kinds
+        raise ValueError(f"the PDF cannot be read ({error})") from error
+    in_words = sum(map(len, re.findall(r"[^\W\d_]{2,}", text)))
+    return text if in_words > len(text) / 2 else ""

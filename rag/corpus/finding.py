@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from rag.corpus import cbi
 from rag.corpus.documents import Corpus
 from rag.corpus.download import fetch_corpus, is_saved
 from rag.corpus.loading import SUFFIXES, load_corpus
@@ -27,7 +28,7 @@ def find_corpus(
     sample = root / "data" / "sample" / "speeches"
     with _warnings(shown=download):
         folder = folder or _folder_from_environment() or _speeches(root, manifest, download, sample)
-        corpus = load_corpus(folder, manifest, redistribute and folder != _shared(root))
+        corpus = load_corpus(folder, manifest, redistribute and folder != cbi.shared_folder(root))
     return replace(corpus, name="sample") if folder.resolve() == sample.resolve() else corpus
 
 
@@ -40,13 +41,9 @@ def _folder_from_environment() -> Path | None:
     return folder
 
 
-def _shared(root: Path) -> Path:
-    return root.resolve().parent / "shared" / "speeches" / "cbi"
-
-
 def _speeches(root: Path, manifest: Path | None, download: bool, sample: Path) -> Path:
     downloads = root / "data" / "speeches"
-    for folder in (downloads, _shared(root)) if manifest else (downloads,):
+    for folder in (downloads, cbi.shared_folder(root)) if manifest else (downloads,):
         if _is_complete(folder, manifest):
             return folder
     cause = f"They are not in {downloads}."

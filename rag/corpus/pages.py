@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from itertools import groupby, pairwise
 
+from rag.corpus import cbi
 from rag.corpus.layout import LIST_ITEM, SENTENCE_END, VERBATIM, breaks_sentence, page_width
 
 LOOSE_NUMBERS = re.compile(r"\s*(?:\[\d{1,3}\]|\d{1,3})(?:,? (?:\[\d{1,3}\]|\d{1,3}))*,?")
-PAGE_LABEL = re.compile(r"\s*(?:\d{1,2} [A-Z][a-z]+ \d{4} ?Speech|[Pp]age \d+(?: of \d+)?|- \d+ -)")
-BREADCRUMBS = re.compile(r"\A\s*HOME [^a-z\n]+\n(?:[^a-z\n]+\n)*(?:Press Releases\n)?")
-FIRST_NOTE = re.compile(r"\s*(?:\[1\] \S|(?:Thank you|My thanks) to .* for their (?:help|contribution))")
-LINK_REMAINS = re.compile(r" ?\(PDF\s[\d.]+[KM]B\)|(?<=\w) (?=[,.:]\s)")
+PAGE_LABEL = re.compile(rf"\s*(?:[Pp]age \d+(?: of \d+)?|- \d+ -)|{cbi.PAGE_HEADER.pattern}")
+FIRST_NOTE = re.compile(rf"\s*\[1\] \S|{cbi.THANKS.pattern}")
+GAP_AFTER_LINK = re.compile(r"(?<=\w) (?=[,.:]\s)")
 RUN_ON_SENTENCE = re.compile(r"(?<=[a-z\d)][a-z)][.?])(?=[A-Z][a-z]+[\s,])")
 
 
@@ -22,7 +22,7 @@ def drop_page_furniture(lines: list[str]) -> list[str]:
         width = page_width(lines)
         pages = [list(page) for filled, page in groupby(_without_notes(lines), bool) if filled]
         text = "\n\n".join("\n".join(_without_foot(page, width)) for page in pages)
-        lines = RUN_ON_SENTENCE.sub(" ", LINK_REMAINS.sub("", BREADCRUMBS.sub("", text))).split("\n")
+        lines = RUN_ON_SENTENCE.sub(" ", GAP_AFTER_LINK.sub("", cbi.without_site_furniture(text))).split("\n")
     return [line for line in lines if not PAGE_LABEL.fullmatch(line)]
 
 

@@ -59,11 +59,21 @@ class ReferenceClaim(StrictModel):
     weight: float = Field(1.0, gt=0)
 
 
+class Turn(StrictModel):
+    """One message of the conversation that came before a question."""
+
+    role: Literal["user", "assistant", "system", "tool"]
+    content: str
+
+
 class Question(StrictModel):
     id: str = Field(min_length=1)
     type: str | None = None
     question: str
+    history: list[Turn] | None = Field(None, description="The turns before this question, oldest first.")
+    conversation: str | None = Field(None, description="An id that the questions of one conversation share.")
     expected_answer: str | None = None
+    other_answers: list[str] | None = Field(None, description="References that are as good as expected_answer.")
     expected_claims: list[ReferenceClaim] | None = None
     source_document: str | list[str] | None = None
     source_passage: str | list[str] | None = None

@@ -1,0 +1,46 @@
+"""Rules that hold only for the speeches of the Central Bank of Ireland: its web pages, and its PDFs' furniture."""
+
+import re
+from pathlib import Path
+
+NAME = "cbi"
+CONTENT_ID = "cmsContent"
+BLOCKS = ["p", "li", "h1", "h2", "h3", "h4", "h5", "h6", "div", "tr", "blockquote"]
+
+PAGE_HEADER = re.compile(r"\s*\d{1,2} [A-Z][a-z]+ \d{4} ?Speech")
+BREADCRUMBS = re.compile(r"\A\s*HOME [^a-z\n]+\n(?:[^a-z\n]+\n)*(?:Press Releases\n)?")
+# The notes at the end of a speech may open with its thanks, which have no number.
+THANKS = re.compile(r"\s*(?:Thank you|My thanks) to .* for their (?:help|contribution)")
+FILE_SIZE = re.compile(r" ?\(PDF\s[\d.]+[KM]B\)")
+
+
+def shared_folder(root: Path) -> Path:
+    """A copy of the speeches beside the study, which saves the download."""
+    return root.resolve().parent / "shared" / "speeches" / NAME
+
+
+def pdf_address(page: str) -> str:
+    """A speech's PDF stands beside its page."""
+    return page.rpartition(".")[0] + ".pdf"
+
+
+def page_text(html: bytes) -> str:
+    """The paragraphs of the speech on one of the Bank's pages, or "" if the page holds none."""
+    from bs4 import BeautifulSoup
+
+    content = BeautifulSoup(html, "html.parser").find(id=CONTENT_ID)
+    if content is None:
+        return ""
+    # Only blocks part the text: inline elements cut words and numbers in two.
+    for block in content.find_all(BLOCKS):
+        block.insert_before("\0")
+        block.insert_after("\0")
+    for gap in content.find_all(["br", "td", "th"]):
+        gap.insert_after(" ")
+    paragraphs = (" ".join(paragraph.split()) for paragraph in content.get_text().split("\0"))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def without_site_furniture(text: str) -> str:
+    """A page that was printed to PDF, without the site's breadcrumbs and the sizes of the files that it links to."""
+    return FILE_SIZE.sub("", BREADCRUMBS.sub("", text))
