@@ -1,0 +1,3 @@
+# The pages hide their code. The notebooks show theirs.
+execute:
+  echo: false
