@@ -4,8 +4,7 @@ from rag.corpus.cleaning import clean
 from rag.corpus.documents import Corpus, Document
 from rag.corpus.download import fetch_corpus
 from rag.corpus.elision import Elider
-from rag.corpus.finding import find_corpus
-from rag.corpus.loading import load_corpus
+from rag.corpus.loading import find_corpus, load_corpus
 from rag.corpus.markers import is_elided, readable
 from rag.corpus.quotations import locate
 from rag.corpus.reading import read_text

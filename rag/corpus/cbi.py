@@ -14,6 +14,11 @@ THANKS = re.compile(r"\s*(?:Thank you|My thanks) to .* for their (?:help|contrib
 FILE_SIZE = re.compile(r" ?\(PDF\s[\d.]+[KM]B\)")
 
 
+def is_speech(name: str) -> bool:
+    """Whether a file is named as the speeches in the study's manifest are."""
+    return name.startswith(f"{NAME}_")
+
+
 def shared_folder(root: Path) -> Path:
     """A copy of the speeches beside the study, which saves the download."""
     return root.resolve().parent / "shared" / "speeches" / NAME

@@ -1,4 +1,4 @@
-"""Download the speeches that a manifest lists."""
+"""Download the speeches that a manifest lists: patient with a hiccup, quick to give up on an outage."""
 
 import io
 import logging
@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from rag.corpus import cbi
@@ -15,9 +16,20 @@ from rag.corpus.manifest import Entry, checksum, read_manifest
 from rag.corpus.writing import write_whole
 from rag.errors import InputError
 
+if TYPE_CHECKING:
+    import httpx
+    import tenacity
+
 log = logging.getLogger("rag")
 
 FAILURES_IN_A_ROW = 3
+ATTEMPTS = 4
+FIRST_WAIT_SECONDS = 0.25
+RETRY_SECONDS = 8
+
+
+class Unreachable(Exception):
+    """The site as a whole is not answering, so asking for other pages is pointless."""
 
 
 def is_offline() -> bool:
@@ -49,14 +61,15 @@ def fetch_corpus(manifest: Path, target: Path, base_url: str | None = None) -> l
 
 def _download(entries: list[Entry], target: Path, base_url: str | None) -> list[str]:
     """Save what can be had, and return a line for each failure."""
-    from rag.corpus.publisher import Unreachable, connect, get
+    import httpx
 
     failures, in_a_row = [], 0
-    with connect() as client:
+    timeout = httpx.Timeout(10, connect=4)
+    with httpx.Client(timeout=timeout, follow_redirects=True, headers={"User-Agent": "rag-logbook"}) as client:
         for number, entry in enumerate(entries, start=1):
             log.info("Downloading %s (%d of %d)", entry.name, number, len(entries))
             try:
-                text = _speech(entry, base_url, partial(get, client))
+                text = _speech(entry, base_url, partial(_get, client))
             except (Unreachable, ValueError) as error:
                 failures.append(f"{entry.name}: {error}.")
                 in_a_row += 1
@@ -91,3 +104,39 @@ def _pdf_text(pdf: bytes) -> str:
         raise ValueError(f"the PDF cannot be read ({error})") from error
     in_words = sum(map(len, re.findall(r"[^\W\d_]{2,}", text)))
     return text if in_words > len(text) / 2 else ""
+
+
+def _get(client: "httpx.Client", url: str) -> bytes:
+    """The body at `url`. Raises ValueError if this one address fails, and Unreachable if the site does."""
+    import httpx
+    import tenacity
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        wait=_seconds_to_wait,
+        stop=tenacity.stop_after_attempt(ATTEMPTS) | tenacity.stop_before_delay(RETRY_SECONDS),
+        reraise=True,
+    )
+    try:
+        return retrying(lambda: client.get(url).raise_for_status().content)
+    except httpx.HTTPStatusError as error:
+        kind = Unreachable if error.response.status_code == 429 else ValueError
+        raise kind(f"{url} answered {error.response.status_code} {error.response.reason_phrase}") from None
+    except (httpx.RequestError, httpx.InvalidURL) as error:
+        raise Unreachable(f"{url} cannot be reached ({str(error).rstrip('.') or type(error).__name__})") from None
+
+
+def _may_pass(error: BaseException) -> bool:
+    import httpx
+
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code == 429 or error.response.is_server_error
+    return isinstance(error, httpx.TransportError)
+
+
+def _seconds_to_wait(state: "tenacity.RetryCallState") -> float:
+    import httpx
+
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
+    return float(asked) if asked.isdecimal() else FIRST_WAIT_SECONDS * 2 ** (state.attempt_number - 1)

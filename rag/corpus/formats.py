@@ -1,27 +1,29 @@
 """The text of a file in each format that a corpus may hold. A file that has none raises an InputError."""
 
+import csv
 import io
 import logging
 import re
 import zipfile
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 
-from rag.corpus.markup import HTML, WORD, flow
+from rag.corpus.markup import HTML, OFFICE, flow, rst_text, without_jsx
 from rag.corpus.reading import read_bytes, read_text
 from rag.errors import InputError
 
 MAX_TEXT_MEGABYTES = 10
 MAX_FILE_MEGABYTES = 100
 MAX_PAGES = 2000
+MAX_HEADINGS, LONGEST_HEADING = 200, 80
 CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
-DECLARED_ENCODING = re.compile(rb"<meta[^>]+charset=[\"']?(?!utf|iso-8859-1\b|us-ascii|windows-1252)([\w-]+)", re.I)
 OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
 
 
-def _plain(path: Path) -> str:
-    text = read_text(path, MAX_TEXT_MEGABYTES)
-    if text.startswith("%PDF-") or _is_binary(text):
+def _plain(path: Path, web_page: bool = False) -> str:
+    text = read_text(path, MAX_TEXT_MEGABYTES, web_page)
+    if _is_binary(text):
         raise InputError(f"{path}: the file is not text.")
     return text
 
@@ -34,13 +36,7 @@ def _is_binary(text: str) -> bool:
 def _html(path: Path) -> str:
     from lxml import etree
 
-    data = read_bytes(path, MAX_TEXT_MEGABYTES)
-    # An editor that saves a page as UTF-8 leaves its old declaration in place.
-    declared = "\ufffd" in data.decode(errors="replace") and DECLARED_ENCODING.search(data[:4096])
-    try:
-        text = data.decode(declared[1].decode()) if declared else _plain(path)
-    except (LookupError, UnicodeError):
-        text = _plain(path)
+    text = _plain(path, web_page=True)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(CONTROL_CHARACTER.sub("", text).encode() or b" ", parser)
     if any(error.level_name == "FATAL" and "depth" in error.message for error in parser.error_log):
@@ -51,20 +47,65 @@ def _html(path: Path) -> str:
     return (flow(main[0], HTML) if len(main) == 1 else "") or flow(root, HTML)
 
 
+def _mdx(path: Path) -> str:
+    return without_jsx(_plain(path))
+
+
+def _rst(path: Path) -> str:
+    return rst_text(_plain(path))
+
+
+def _csv(path: Path) -> str:
+    """A paragraph for each row, with each cell under its heading: a chunk may hold the row and not the header."""
+    text = re.sub(r"\Asep=.\n|\x00", "", _plain(path))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    top = text[:10_000].split("\n")[:30]
+    delimiter = max("\t;,|", key=lambda mark: sum(len(row) > 1 for row in csv.reader(top, delimiter=mark)))
+    header: list[str] = []
+    paragraphs = []
+    for row in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
+        cells = [" ".join(cell.split()) for cell in row]
+        named = (f"{name}: {cell}" if name else cell for name, cell in zip_longest(header, cells) if cell)
+        paragraphs.append("; ".join(named))
+        if not header and sum(map(bool, cells)) > 1:  # a lone cell above it is a title
+            header = [name[:LONGEST_HEADING] for name in cells[:MAX_HEADINGS]]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _office_file(path: Path) -> io.BytesIO:
+    data, suffix = read_bytes(path, MAX_FILE_MEGABYTES), path.suffix.lower()
+    if data.startswith(OLD_OFFICE_FILE):
+        raise InputError(
+            f"{path}: the file is encrypted, or is an old {suffix[:-1]}. Save it as {suffix} with no password."
+        )
+    parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    if sum(part.file_size for part in parts) > MAX_FILE_MEGABYTES * 1_000_000:
+        raise InputError(f"{path}: unpacked, the file is larger than the limit of {MAX_FILE_MEGABYTES} MB.")
+    return io.BytesIO(data)
+
+
+def _pptx(path: Path) -> str:
+    from pptx import Presentation
+    from pptx.oxml import parse_xml
+
+    texts = []
+    for slide in Presentation(_office_file(path)).slides:
+        links = slide.part.rels.values()
+        diagrams = [parse_xml(link.target_part.blob) for link in links if link.reltype.endswith("diagramData")]
+        texts += [flow(tree, OFFICE) for tree in [slide.element, *diagrams]]
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
+            texts.append(notes.text)
+    return "\n\n".join(texts)
+
+
 def _docx(path: Path) -> str:
     import docx
     from docx.oxml import parse_xml
 
-    data = read_bytes(path, MAX_FILE_MEGABYTES)
-    if data.startswith(OLD_OFFICE_FILE):
-        raise InputError(f"{path}: the file is encrypted, or is an old .doc. Save it as .docx with no password.")
-    parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    if sum(part.file_size for part in parts) > MAX_FILE_MEGABYTES * 1_000_000:
-        raise InputError(f"{path}: unpacked, the file is larger than the limit of {MAX_FILE_MEGABYTES} MB.")
-    document = docx.Document(io.BytesIO(data))
+    document = docx.Document(_office_file(path))
     links = document.part.rels.values()
     notes = [parse_xml(link.target_part.blob) for link in links if link.reltype.endswith(("footnotes", "endnotes"))]
-    text = "\n\n".join(flow(tree, WORD) for tree in [document.element.body, *notes])
+    text = "\n\n".join(flow(tree, OFFICE) for tree in [document.element.body, *notes])
     if not text.strip() and any(link.reltype.endswith("image") for link in links):
         raise InputError(f"{path}: the file holds only pictures, as a scan does. Put it through OCR first.")
     return text
@@ -95,6 +136,10 @@ READERS: dict[str, Callable[[Path], str]] = {
     **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
     ".pdf": _pdf,
     ".docx": _docx,
+    ".pptx": _pptx,
+    ".mdx": _mdx,
+    ".rst": _rst,
+    **dict.fromkeys((".csv", ".tsv"), _csv),
 }
 
 

@@ -1,13 +1,18 @@
-"""Load a folder of files as a corpus."""
+"""Find the folder that a study runs on, and load its files as a corpus."""
 
 import logging
 import os
 from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from rag.corpus import cbi
 from rag.corpus.cleaning import clean
 from rag.corpus.documents import Corpus, Document
+from rag.corpus.download import fetch_corpus, is_saved
 from rag.corpus.formats import READERS, extract
 from rag.corpus.manifest import Entry, checksum, date_in, read_manifest
 from rag.errors import InputError
@@ -15,43 +20,103 @@ from rag.errors import InputError
 log = logging.getLogger("rag")
 
 SUFFIXES = tuple(READERS)
-OTHER_DOCUMENTS = (
-    ".doc",
-    ".odt",
-    ".rtf",
-    ".pages",
-    ".epub",
-    ".ppt",
-    ".pptx",
-    ".mht",
-    ".mhtml",
-    ".rst",
-    ".tif",
-    ".tiff",
-)
+MANIFEST = "manifest.csv"
 MAX_FILES = 20_000
 
 
-def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool = True) -> Corpus:
-    """Read and clean every text, Markdown, PDF, HTML and docx file under `folder`.
+def find_corpus(
+    root: Path,
+    folder: Path | None,
+    manifest: Path | None,
+    redistribute: bool = True,
+    download: bool = True,
+    test_sets: Collection[Path] = (),
+) -> Corpus:
+    """The first there is of: `folder`, $RAG_CORPUS, data/speeches, ../shared/speeches/cbi, a download, the sample.
+
+    The shared folder and the download are only for a study with a manifest.
+    With `download` off nothing is logged and the network is left alone, which suits reading saved records.
+    """
+    sample = root / "data" / "sample" / "speeches"
+    with _warnings(shown=download):
+        folder = folder or _folder_from_environment() or _speeches(root, manifest, download, sample)
+        corpus = load_corpus(folder, manifest, redistribute and folder != cbi.shared_folder(root), test_sets)
+    return replace(corpus, name="sample") if folder.resolve() == sample.resolve() else corpus
+
+
+def _folder_from_environment() -> Path | None:
+    if not (setting := os.environ.get("RAG_CORPUS")):
+        return None
+    folder = Path(setting).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"RAG_CORPUS is set to {folder}, which is not a folder.")
+    return folder
+
+
+def _speeches(root: Path, manifest: Path | None, download: bool, sample: Path) -> Path:
+    downloads = root / "data" / "speeches"
+    for folder in (downloads, cbi.shared_folder(root)) if manifest else (downloads,):
+        if _is_complete(folder, manifest):
+            return folder
+    cause = f"They are not in {downloads}."
+    if manifest and download:
+        try:
+            fetch_corpus(manifest, downloads)
+            return downloads
+        except InputError as error:
+            cause = str(error)
+    if not sample.is_dir():
+        raise InputError(f"There are no documents. {cause}\nName a folder of them with --corpus or RAG_CORPUS.")
+    why = (
+        f"The speeches cannot be had. {cause}" if manifest else "No corpus is named: set corpus.path, or give --corpus."
+    )
+    log.warning("%s\nUsing the sample corpus instead, which is fiction.", why)
+    return sample
+
+
+def _is_complete(folder: Path, manifest: Path | None) -> bool:
+    if manifest is None:
+        return any(path.suffix.lower() in SUFFIXES for path in folder.rglob("*"))
+    return folder.is_dir() and all(is_saved(folder / entry.name) for entry in read_manifest(manifest))
+
+
+@contextmanager
+def _warnings(shown: bool) -> Iterator[None]:
+    def passes(record: logging.LogRecord) -> bool:
+        return shown
+
+    log.addFilter(passes)
+    try:
+        yield
+    finally:
+        log.removeFilter(passes)
+
+
+def load_corpus(
+    folder: Path, manifest: Path | None = None, redistribute: bool = True, test_sets: Collection[Path] = ()
+) -> Corpus:
+    """Read and clean every document under `folder`, and name each file that is skipped.
 
     `manifest` is the study's. A corpus that holds any file listed there is never redistributed.
+    Nor is any of `test_sets` a document: the system would retrieve its own answers.
     """
     if not folder.is_dir():
         raise InputError(f"{folder}: " + ("this is a file, not a folder." if folder.exists() else "no such folder."))
     study = {entry.name: entry for entry in read_manifest(manifest)} if manifest else {}
     local = _local_entries(folder.resolve())
     documents, listed, differing = {}, [], []
-    for name, path in _files(folder).items():
+    for name, path in _files(folder, [manifest] if manifest else [], test_sets).items():
         try:
             text = _read_document(path)
         except InputError as error:
             log.warning("%s It is skipped.", error)
             continue
-        entry = study.get(path.name) or local.get(path.relative_to(folder).as_posix()) or local.get(name, Entry(name))
+        within = path.relative_to(folder).as_posix()
+        entry = study.get(path.name) or local.get(within) or local.get(name, Entry(name))
         if entry.sha256 and entry.sha256 != checksum(text):
             differing.append(name)
-        documents[name] = Document(name, text, entry.title, entry.date or date_in(path.name), entry.speaker, entry.url)
+        date = entry.date or date_in(path.name)
+        documents[name] = Document(name, text, entry.title, date, entry.speaker, entry.url, within)
         listed.append(path.name in study)
     if differing:
         log.warning(
@@ -60,29 +125,45 @@ def load_corpus(folder: Path, manifest: Path | None = None, redistribute: bool =
             ", ".join(differing),
         )
     if not documents:
-        raise InputError(f"{folder}: there is no readable .txt, .md, .pdf, .html or .docx file in this folder.")
+        raise InputError(f"{folder}: there is no readable {', '.join(SUFFIXES)} file in this folder.")
     first_with: dict[str, str] = {}
     for name, document in documents.items():
         if (first := first_with.setdefault(document.text, name)) != name:
             log.warning("%s has the same text as %s, so the two will compete for places. Remove one.", name, first)
-    return Corpus("cbi" if all(listed) else folder.resolve().name, folder, documents, redistribute and not any(listed))
+    name = cbi.NAME if all(listed) and all(map(cbi.is_speech, documents)) else folder.resolve().name
+    return Corpus(name, folder, documents, redistribute and not any(listed))
 
 
-def _files(folder: Path) -> dict[str, Path]:
+def _files(folder: Path, manifests: list[Path], test_sets: Collection[Path]) -> dict[str, Path]:
     """Files by document name: the file's name, or its path within the folder where two files share a name."""
-    paths = []
-    for parent, folders, files in os.walk(folder, onerror=_unreadable):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for path in (Path(parent, name) for name in sorted(files) if not name.startswith((".", "~$"))):
-            if path.suffix.lower() in SUFFIXES:
-                paths.append(path)
-            elif path.suffix.lower() in OTHER_DOCUMENTS:
-                log.warning("%s: this format is not read. Save it as PDF, docx or text. It is skipped.", path)
+    paths, others = [], []
+    for path in _visible_files(folder):
+        if path.suffix.lower() not in SUFFIXES:
+            others.append(path.relative_to(folder).as_posix())
+        elif _is_among(path, test_sets):
+            log.warning("%s: this is the study's test set, and no document. It is skipped.", path)
+        elif path.name != MANIFEST and not _is_among(path, manifests):
+            paths.append(path)
         if len(paths) > MAX_FILES:
             raise InputError(f"{folder}: there are more documents than the limit of {MAX_FILES:,}.")
+    if others:
+        log.warning("%s: skipped, since only %s files are read: %s.", folder, " ".join(SUFFIXES), ", ".join(others))
     counts = Counter(path.name for path in paths)
     named = {path.name if counts[path.name] == 1 else path.relative_to(folder).as_posix(): path for path in paths}
     return dict(sorted(named.items()))
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Not hidden files, nor the locks that Office keeps beside an open document."""
+    for parent, folders, files in os.walk(folder, onerror=_unreadable):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            log.warning("%s: a link to a folder is not followed. It is skipped.", link)
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith((".", "~$")))
+
+
+def _is_among(path: Path, others: Collection[Path]) -> bool:
+    return any(path.name == other.name and path.resolve() == other.resolve() for other in others)
 
 
 def _unreadable(error: OSError) -> None:
@@ -91,7 +172,7 @@ def _unreadable(error: OSError) -> None:
 
 def _local_entries(folder: Path) -> dict[str, Entry]:
     """Rows of the manifest.csv in the folder or beside it, by path within the folder and by file name."""
-    for path in (folder / "manifest.csv", folder.parent / "manifest.csv"):
+    for path in (folder / MANIFEST, folder.parent / MANIFEST):
         if path.is_file():
             try:
                 entries = read_manifest(path)

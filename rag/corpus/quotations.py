@@ -1,15 +1,20 @@
 """Find a quotation in a document."""
 
+import bisect
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 
 ELLIPSIS = re.compile(r"…|\.{3,}|(?:\. ){2,}\.")
 # Letters and digits, and the marks that change a figure: 1.5 is not 15, nor is -2 the same as 2.
 SIGNIFICANT = re.compile(r"[^\W_]|(?<=\d)\.(?=\d)|(?<![^\s(])[-−](?=\d)")
+# What a reader of the rendered page never sees: the target of a link, a footnote's mark, a tag, an entity's name.
+UNSEEN = re.compile(
+    r"(?<=\])\((?:[^()\n]|\([^()\n]*+\))*+\)|(?<=\])\[[^\[\]\n]*+\]|\[\^\w++\]|</?[A-Za-z][^<>]*+>|&#?\w++;"
+)
 ENDINGS_TRIED = 5
+LONGEST_COMPARED = 200
 
 
 @lru_cache(maxsize=1024)
@@ -24,7 +29,26 @@ def locate(passage: str, text: str) -> tuple[int, int] | None:
         # A match inside a word is a last resort, for PDFs that run two words together.
         return any(_splits(text, edge, r"\w\w") for edge in span), span[1] - span[0]
 
-    return min(occurrences(passage, text), key=rank, default=None)
+    span = min(occurrences(passage, text), key=rank, default=None)
+    return span or min(occurrences(_as_seen(passage), _as_seen(text)), key=rank, default=None)
+
+
+def nearest_passage(passage: str, text: str) -> tuple[float, str]:
+    """How alike the likest stretch of `text` is, from 0 to 100, and that stretch in whole words."""
+    from rapidfuzz import fuzz
+
+    text = " ".join(_as_seen(text).split())
+    found = fuzz.partial_ratio_alignment(" ".join(passage.split())[:LONGEST_COMPARED], text)
+    if found is None:
+        return 0, ""
+    before, after = text[: found.dest_start][-30:].rpartition(" ")[2], text[found.dest_end :][:30].partition(" ")[0]
+    return found.score, (before + text[found.dest_start : found.dest_end] + after).strip()
+
+
+@lru_cache(maxsize=64)
+def _as_seen(text: str) -> str:
+    """Markup is blanked and not cut, so that positions stay the same."""
+    return UNSEEN.sub(lambda found: " " * len(found[0]), text)
 
 
 def quotation(text: str, start: int, end: int) -> str:
@@ -52,20 +76,27 @@ def occurrences(passage: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _matches(parts: list[str], letters: str) -> Iterator[tuple[int, int]]:
-    for start in _find_all(parts[0], letters, 0):
+    places = {part: list(_find_all(part, letters)) for part in set(parts)}
+
+    def following(part: str, start: int, count: int) -> list[int]:
+        first = bisect.bisect_left(places[part], start)
+        return places[part][first : first + count]
+
+    for start in places[parts[0]]:
         end = start + len(parts[0])
         if len(parts) == 1:
             yield start, end
             continue
         for part in parts[1:-1]:
-            if (found := letters.find(part, end)) < 0:
+            if not (found := following(part, end, 1)):
                 return
-            end = found + len(part)
-        for last in islice(_find_all(parts[-1], letters, end), ENDINGS_TRIED):
+            end = found[0] + len(part)
+        for last in following(parts[-1], end, ENDINGS_TRIED):
             yield start, last + len(parts[-1])
 
 
-def _find_all(part: str, letters: str, start: int) -> Iterator[int]:
+def _find_all(part: str, letters: str) -> Iterator[int]:
+    start = 0
     while (start := letters.find(part, start)) >= 0:
         yield start
         start += 1

@@ -1,18 +1,16 @@
 """Read a text file however it was saved."""
 
-import codecs
 import re
 from pathlib import Path
+
+import chardet
+from chardet import EncodingEra
 
 from rag.errors import InputError
 
 MAX_MEGABYTES = 200
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it begins with
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# Terminal colours, bells and DOS's end mark are in people's text, and would make a short file look binary.
+TERMINAL_CODES = bytes.maketrans(b"\x07\x08\x1a\x1b", b"    ")
 
 
 def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
@@ -28,22 +26,27 @@ def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes:
         raise InputError(f"{path}: the file cannot be read ({error.strerror}).") from None
 
 
-def read_text(path: Path, max_megabytes: int = MAX_MEGABYTES) -> str:
-    """The text of a UTF-8, UTF-16, UTF-32 or Windows-1252 file, with no byte order mark and with Unix line ends."""
+def read_text(path: Path, max_megabytes: int = MAX_MEGABYTES, web_page: bool = False) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or a code page of Windows, with Unix line ends.
+
+    A `web_page` may also be in an ISO encoding, which it declares. Elsewhere those are mistaken for Windows-1252.
+    """
+    data = read_bytes(path, max_megabytes)
+    encoding = chardet.detect(
+        data.translate(TERMINAL_CODES),
+        max_bytes=len(data) + 1,
+        encoding_era=EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO if web_page else EncodingEra.MODERN_WEB,
+        exclude_encodings=["shift_jis_2004"],  # it reads a backslash as ¥, where Windows's Shift-JIS does not
+        prefer_superset=True,
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{path}: the file is not text. Save it as UTF-8.")
     try:
-        text = _decode(read_bytes(path, max_megabytes))
+        return unix_lines(data.decode(encoding).lstrip("\ufeff").removesuffix("\x1a"))
     except UnicodeDecodeError:
         raise InputError(f"{path}: the file is not text, or is cut short. Save it as UTF-8.") from None
-    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return data.decode(encoding)
-    even, odd = data[::2].count(0), data[1::2].count(0)
-    if max(even, odd) > len(data) / 4 and min(even, odd) < len(data) / 20:
-        return data.decode("utf-16-le" if odd > even else "utf-16-be")
-    # Byte by byte, so that a UTF-8 file with a line pasted from a Windows one keeps the accents of both.
-    text = data.decode("utf-8", errors="surrogateescape")
-    return re.sub("[\udc80-\udcff]", lambda byte: bytes([ord(byte[0]) - 0xDC00]).decode("cp1252", "replace"), text)
+def unix_lines(text: str) -> str:
+    """Some programs double the carriage return of a Windows line end."""
+    return re.sub(r"\r+(\n?)", lambda found: found[1] or "\n" * len(found[0]), text)

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-_END = re.compile(r"""[.!?]+["'”’)\]]*[ \t]+(?=["'“‘(\[]?[A-Z0-9€$£À-Þ])|\s*\n\s*|[。！？]""")
+_END = re.compile(r"""(?<![.!?])[.!?]++["'”’)\]]*+[ \t]++(?=["'“‘(\[]?[A-Z0-9€$£À-Þ])|(?<!\s)\s*\n\s*|[。！？]""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|vs|al|Fig|approx|e\.g|i\.e|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)|(?<![\w&°])[A-Z])$"
 )

@@ -47,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def site(monkeypatch: pytest.MonkeyPatch) -> Iterator[Site]:
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("rag.corpus.publisher.FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr("rag.corpus.download.FIRST_WAIT_SECONDS", 0.001)
     with Site() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -40,7 +40,7 @@ def test_a_study_with_no_manifest_never_takes_the_shared_speeches(root, tmp_path
 
 def test_missing_speeches_are_downloaded(root, manifest):
     corpus = find_corpus(root, None, manifest)
-    assert (corpus.name, corpus.redistribute, len(corpus.documents)) == ("cbi", False, 5)
+    assert (corpus.name, corpus.redistribute, len(corpus.documents)) == ("speeches", False, 5)
     assert corpus.folder == root / "data" / "speeches"
 
 

@@ -2,6 +2,7 @@ import io
 import zipfile
 
 import docx
+import pptx
 import pytest
 from docx.oxml import parse_xml
 from hypothesis import given, settings
@@ -132,3 +133,72 @@ def test_no_tangle_of_tags_loses_or_repeats_a_word(tmp_path_factory, parts):
 def test_a_link_to_nothing_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.pdf: there is no such file"):
         extract(tmp_path / "gone.pdf")
+
+
+MDX = """import { Note } from './parts'
+export const meta = {
+  draft: true }
+
+# Fees {/* to check */}
+
+<Card title="Mooring" onClick={() => open({ at: 1 })}>
+It is <b>40</b> euros if length < 10 and beam > 2. Write `<Note>`.
+</Card>
+
+```jsx
+import A from 'a'
+    <A />
+```
+"""
+RST = """Fees
+====
+
+.. a comment
+
+The levy is **six**, says :func:`~harbour.levy` in `the rules <https://example.org/rules>`_.
+
+.. versionadded:: 2.0
+   Ferries pay too.
+
+.. include:: secret.txt
+
+========== ===
+Berth      Fee
+========== ===
+North quay 40
+========== ===
+"""
+
+
+def test_mdx_loses_its_components_and_keeps_their_words_and_its_code(tmp_path):
+    assert text_of(tmp_path, "a.mdx", MDX.encode()) == (
+        "# Fees\n\nMooring\n\nIt is 40 euros if length < 10 and beam > 2. Write `<Note>`.\n\n"
+        "```jsx\nimport A from 'a'\n    <A />\n```"
+    )
+
+
+def test_rst_keeps_what_only_sphinx_knows_and_opens_no_other_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "secret.txt").write_text("Hidden.", encoding="utf-8")
+    assert text_of(tmp_path, "a.rst", RST.encode()) == (
+        f"Fees\n\nThe levy is six, says harbour.levy in the rules.\n\n.. versionadded:: 2.0\nFerries pay too.\n\n{FEES}"
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ['Berth,Fee\nNorth,"4,50"\n', "Berth;Fee\r\n;\r\nNorth;4,50", "Berth\tFee\nNorth\t4,50"]
+)
+def test_each_row_of_a_csv_file_names_its_columns(tmp_path, text):
+    assert text_of(tmp_path, "a.csv", text.encode("utf-8-sig")) == "Berth; Fee\n\nBerth: North; Fee: 4,50"
+
+
+def test_slides_give_their_text_tables_and_notes(tmp_path):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text = "Fees"
+    slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "The levy is six."
+    table = slide.shapes.add_table(2, 2, 0, 0, 9, 9).table
+    for cell, text in zip(table.iter_cells(), ["Berth", "Fee", "North quay", "40"], strict=True):
+        cell.text = text
+    slide.notes_slide.notes_text_frame.text = "The end."
+    assert text_of(tmp_path, "a.pptx", saved(deck.save)) == f"Fees\n\nThe levy is six.\n\n{FEES}\n\nThe end."

@@ -87,7 +87,7 @@ def test_the_studys_files_are_never_redistributed(tmp_path, caplog):
     write(tmp_path, {"talks/a.txt": TEXT, "study.csv": "file,sha256\na.txt,0000"})
     only = load_corpus(tmp_path / "talks", tmp_path / "study.csv")
     mixed = load_corpus(write(tmp_path / "talks", {"mine.txt": TEXT}), tmp_path / "study.csv")
-    assert [(corpus.name, corpus.redistribute) for corpus in (only, mixed)] == [("cbi", False), ("talks", False)]
+    assert [(corpus.name, corpus.redistribute) for corpus in (only, mixed)] == [("talks", False), ("talks", False)]
     assert "checksum in a.txt" in caplog.text
 
 
@@ -99,3 +99,51 @@ def test_the_hash_follows_names_and_cleaned_texts(tmp_path):
     assert len({both.hash, untidy.hash, renamed.hash, both.subset([]).hash}) == 4
     with pytest.raises(InputError, match=r"no document named z\.txt"):
         both.subset(["z.txt"])
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("question,answer\nWhat is the fee?,£40\n", "cp1252"),
+        ("Wie groß ist die Gebühr?", "cp1252"),
+        ("It’s “fine” – really…", "cp1252"),
+        ("question\nГде порт?\n", "cp1251"),
+        ('{"question": "係留料は\\n一泊いくらですか。"}', "cp932"),
+        ("question\n渡轮几点开?\n", "gbk"),
+        ("\x1b[31mRed\x1b[0m", "utf-8"),
+        ('{"text": "<meta charset=windows-1251> café"}', "utf-8"),
+        ("Plain words. " * 20_000 + "Café.", "utf-8"),
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_short_files_and_late_accents_are_read_rightly(tmp_path, text, encoding):
+    assert read_text(write(tmp_path, {"a.txt": text.encode(encoding)}) / "a.txt") == text
+
+
+def test_every_file_that_is_no_document_is_named(tmp_path, caplog):
+    others = ["fees.xlsx", "deep/logo.png", "LICENSE", "notes.adoc", "questions.csv"]
+    write(tmp_path, {"a.txt": TEXT, "manifest.csv": "file\na.txt", **dict.fromkeys(others, "question\nWhy?")})
+    assert list(load_corpus(tmp_path, test_sets=[tmp_path / "questions.csv"]).documents) == ["a.txt"]
+    assert [name for name in others if name not in caplog.text] == []
+
+
+def test_only_the_banks_speeches_are_named_cbi(cbi):
+    assert cbi.name == "cbi"
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("guide/fees.md", ["fees.md"]),
+        (".\\Guide\\Fees.md", ["fees.md"]),
+        ("/home/ann/docs/guide/fees.md", ["fees.md"]),
+        ("fees", ["fees.md"]),
+        ("docs/api/v1/index.md", ["api/v1/index.md"]),
+        ("v1/index.md", ["api/v1/index.md"]),
+        ("index.md", ["api/v1/index.md", "guide/index.md"]),
+        ("api/fees.md", []),
+    ],
+)
+def test_a_document_is_found_by_its_path(tmp_path, source, names):
+    write(tmp_path, {"guide/fees.md": "A", "guide/index.md": "B", "api/v1/index.md": "C"})
+    assert load_corpus(tmp_path).find(source) == names

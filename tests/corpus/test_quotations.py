@@ -29,3 +29,18 @@ def test_a_wrong_quotation_is_not_found(passage):
 
 def test_whole_words_are_preferred():
     assert locate("rate", "A separate rate.") == (11, 15)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "[mooring fee](../fees_(2031).md#top)",
+        '[mooring fee](x "Fees")',
+        "[mooring fee][1]",
+        "<a href=x>mooring fee</a>",
+    ],
+)
+@pytest.mark.parametrize("passage", ["The mooring fee is 40", "The [mooring fee](other.md) is 40"])
+def test_a_quotation_may_span_a_link(link, passage):
+    text = f"Welcome. The {link} is 40 euros."
+    assert text[slice(*locate(passage, text))] == f"The {link} is 40"
