@@ -29,6 +29,12 @@ def _plain_address(url: str) -> str:
     return url
 
 
+def _model_address(url: str) -> str:
+    """Azure OpenAI's `?api-version=` is the one query that is allowed."""
+    _plain_address(re.sub(r"(?<=.)\?api-version=(\d{4}-\d\d-\d\d(-preview)?|preview|v1)\Z", "", url))
+    return url
+
+
 def without_secrets(value: Any, name: str = "", depth: int = 0) -> Any:
     """The value, unless a field of it is named or shaped like a key and does not come from the environment."""
     if depth > MAX_DEPTH:
@@ -46,4 +52,5 @@ def without_secrets(value: Any, name: str = "", depth: int = 0) -> Any:
 
 
 Address = Annotated[str, AfterValidator(_plain_address)]
+ModelAddress = Annotated[str, AfterValidator(_model_address)]
 VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]

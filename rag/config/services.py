@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from rag.config.secrets import FROM_ENVIRONMENT, Address, VariableName, without_secrets
+from rag.config.secrets import FROM_ENVIRONMENT, Address, ModelAddress, VariableName, without_secrets
 from rag.config.section import MINILM, Section
 
 PLAIN_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
@@ -16,7 +16,7 @@ def _from_json(value: Any) -> Any:
     try:
         return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
-        raise ValueError('give a table or JSON text, with "{question}" inside quotes') from None
+        raise ValueError('give a table or JSON text, with any "{question}" inside quotes') from None
 
 
 Template = Annotated[dict[str, Any], BeforeValidator(_from_json), AfterValidator(without_secrets)]
@@ -29,10 +29,25 @@ class Remote(Section):
 
 class ModelServer(Remote):
     model: str = ""
-    base_url: Address = ""
+    base_url: ModelAddress = ""
     api_key_env: VariableName = "OPENAI_API_KEY"
     concurrency: int = Field(4, ge=1, le=256)
     context_tokens: int = Field(0, ge=0)
+    extra_body: Template = {}
+
+    @field_validator("extra_body")
+    @classmethod
+    def _only_extra(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if ours := sorted(fields.keys() & {"model", "messages", "input", "stream", "encoding_format"}):
+            raise ValueError(f"{ours[0]} can't be set here")
+        if "${" in str(fields):
+            raise ValueError("it is sent as it stands, with no variable filled in. A key goes in api_key_env")
+        return fields
+
+    def identity(self) -> dict[str, Any]:
+        """All that picks the model and can change its reply, for a cache's key."""
+        extra = {"extra_body": self.extra_body} if self.extra_body else {}
+        return {"base_url": self.base_url, "model": self.model} | extra
 
 
 class Endpoint(ModelServer):

@@ -80,6 +80,10 @@ class CallCache:
                 bar.update(len(fresh))
         return [replies[key] for key in keys]
 
+    def count_unkept(self, replies: Iterable[dict[str, Any]]) -> None:
+        """For the tokens of replies that were billed and are not worth keeping, such as empty ones."""
+        self._count(self.computed, replies)
+
     def _count(self, tally: Counter[str], replies: Iterable[Any]) -> None:
         with self._turn:
             for reply in replies:

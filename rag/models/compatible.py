@@ -1,35 +1,129 @@
-"""What chat and embedding models behind an OpenAI-compatible server share."""
+"""The `openai` client for a model behind an OpenAI-compatible server, and what has been learnt of that server."""
 
+import asyncio
+import json
 import logging
+import re
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from rag.config.services import ModelServer
-from rag.models.keys import read_key
-from rag.models.transport import Credentials, Result, Service
+import httpx
 
-_connections: dict[tuple[str, str], "Connection"] = {}
+from rag.config.services import Embeddings, ModelServer
+from rag.errors import CallFailed, InputError
+from rag.models.exchange import Received
+from rag.models.keys import read_key
+from rag.models.replies import checked_chat, token_count, unit_vectors
+from rag.models.transport import Credentials, Rejected, Service, as_json, raise_if_error
+from rag.records.schema import Usage
+
+AZURE_HOSTS = (".openai.azure.com", ".openai.azure.us", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+AZURE_VERSION = "2024-10-21"  # the last stable one of the dated interface
+# What some models refuse, and the words by which their servers say so.
+REFUSALS = {
+    "max_tokens": "max_completion_tokens",
+    "temperature": "temperature",
+    "top_p": "top_p",
+    "system": "(?i)system role|developer instruction",
+}
+OnUsage = Callable[[Usage], None]
+
+_connections: dict[tuple[type, str], "Connection"] = {}
+
+
+def openai_client(settings: ModelServer, asynchronous: bool = False, on_usage: OnUsage = lambda usage: None) -> Any:
+    """The SDK's client for these settings. `on_usage` hears the tokens of every reply, even of one that is no use.
+
+    Its calls raise InputError and CallFailed, which never quote a key. They are retried by our rules and not by the
+    SDK's, which give a rate limit a few seconds, take an empty reply for a good one, and set no limit on a reply's
+    size or on its whole time.
+    """
+    import openai
+
+    connection, key = connect(settings), read_key(settings.api_key_env)
+    transport = _Transport(connection, key, on_usage)
+    options: dict[str, Any] = {"base_url": connection.base_url, "api_key": key or "none", "max_retries": 0}
+    options["http_client"] = (httpx.AsyncClient if asynchronous else httpx.Client)(transport=transport)
+    if connection.api_version:
+        if key.startswith("eyJ"):  # a Microsoft Entra token, which goes in another header than a key
+            options["azure_ad_token"] = options.pop("api_key")
+        azure = openai.AsyncAzureOpenAI if asynchronous else openai.AzureOpenAI
+        return azure(api_version=connection.api_version, **options)
+    return (openai.AsyncOpenAI if asynchronous else openai.OpenAI)(**options)
+
+
+def own_error(error: BaseException | None) -> InputError | CallFailed | None:
+    """The client's error, from within those that a library such as ragas has wrapped it in."""
+    while error and not isinstance(error, InputError | CallFailed):
+        error = error.__cause__ or error.__context__
+    return error
+
+
+@dataclass
+class _Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
+    connection: "Connection"
+    key: str
+    on_usage: OnUsage
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        # Of the SDK's headers only those of the account go out. The rest describe this machine.
+        wanted = ("authorization", "api-key", "openai-organization", "openai-project") if self.key else ()
+        headers = {name: request.headers[name] for name in wanted if name in request.headers}
+        credentials = Credentials(headers, [self.key], self.connection.settings.api_key_env)
+        reply = self.connection.post(str(request.url), json.loads(request.content), credentials, self.on_usage)
+        return httpx.Response(200, text=json.dumps(reply), headers={"Content-Type": "application/json"})
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        return await asyncio.to_thread(self.handle_request, request)
 
 
 class Connection:
     """What has been learnt of one model on one server. Its users share it, and with it the limit on calls."""
 
-    def __init__(self, settings: ModelServer, route: str) -> None:
+    def __init__(self, settings: ModelServer) -> None:
         self.settings = settings.model_copy()
+        self.base_url, self.api_version = _address(settings.base_url)
+        route = "embeddings" if isinstance(settings, Embeddings) else "chat/completions"
         missing = f"there is no such endpoint, or no model {settings.model}. Most base addresses end in /v1"
-        self.service = Service(f"{settings.base_url.rstrip('/')}/{route}", settings.timeout, settings.attempts, missing)
+        if self.api_version:
+            missing = f"there is no such deployment, or no api-version {self.api_version}"
+        self.service = Service(f"{self.base_url}/{route}", settings.timeout, settings.attempts, missing)
         self.ollama = urlsplit(settings.base_url).port == 11434
-        self.refused: set[str] = set()
+        self._refused: set[str] = set()
         self._slots = threading.BoundedSemaphore(settings.concurrency)
         self._warned: dict[str, object] = {}
 
-    def post(self, body: dict[str, Any], read: Callable[[Any], Result]) -> Result:
-        key = read_key(self.settings.api_key_env)
-        credentials = Credentials({"Authorization": f"Bearer {key}"} if key else {}, [key], self.settings.api_key_env)
-        with self._slots:
-            return self.service.call("POST", credentials, read, json={"model": self.settings.model} | body)
+    def post(self, url: str, body: dict[str, Any], credentials: Credentials, on_usage: OnUsage) -> Any:
+        """The checked reply. A field that the model refuses is left out of this request, and of all that follow."""
+
+        def read(received: Received) -> Any:
+            reply = as_json(received, credentials.keys)
+            if isinstance(reply, dict):
+                self.ollama |= reply.get("system_fingerprint") == "fp_ollama"
+                on_usage(_usage(reply))
+            raise_if_error(reply, credentials.keys)
+            if "messages" in body:
+                return checked_chat(reply)
+            return {"data": [{"embedding": vector} for vector in unit_vectors(reply, len(body["input"]))]}
+
+        while True:
+            refused = set(self._refused)
+            sent = _without(refused, body | self.settings.extra_body)
+            try:
+                with self._slots:
+                    return self.service.send("POST", credentials, read, url, json=sent)
+            except Rejected as error:
+                named = {name for name, words in REFUSALS.items() if re.search(words, error.complaint)} - refused
+                if _without(named, sent) == sent:
+                    raise
+                if "temperature" in named and "temperature" in sent:
+                    self.warn_once(
+                        "temperature", f"it refuses a temperature of {sent['temperature']}, and uses its own."
+                    )
+                self._refused |= named
 
     def warn_once(self, topic: str, message: str) -> None:
         mine = object()
@@ -37,10 +131,45 @@ class Connection:
             logging.getLogger("rag").warning("%s at %s: %s", self.settings.model, self.settings.base_url, message)
 
 
-def connect(settings: ModelServer, route: str) -> Connection:
-    return _connections.setdefault((settings.model_dump_json(), route), Connection(settings, route))
+def connect(settings: ModelServer) -> Connection:
+    return _connections.setdefault((type(settings), settings.model_dump_json()), Connection(settings))
 
 
-def rough_tokens(text: str) -> int:
-    """About four bytes of UTF-8 make a token in English, and somewhat fewer in other scripts."""
-    return len(" ".join(text.split()).encode(errors="replace")) // 4
+def _address(given: str) -> tuple[str, str]:
+    """The base address, and the version of Azure's dated interface if that is in use.
+
+    Azure's portal shows a resource's bare address, or a call's whole address. Either may be pasted.
+    """
+    url, _, version = given.partition("?api-version=")
+    url = url.rstrip("/").removesuffix("/chat/completions")
+    parts = urlsplit(url)
+    if "/openai/deployments/" in parts.path:
+        return url.removesuffix("/embeddings"), version or AZURE_VERSION
+    if parts.path.endswith(("/openai/v1", "/openai/v1/embeddings")):
+        return url.removesuffix("/embeddings"), ""
+    if version:
+        return url.removesuffix("/openai") + "/openai", version
+    if (parts.hostname or "").endswith(AZURE_HOSTS) and parts.path in ("", "/openai"):
+        return url.removesuffix("/openai") + "/openai/v1", ""
+    return url, ""
+
+
+def _without(refused: set[str], body: dict[str, Any]) -> dict[str, Any]:
+    sent = {name: value for name, value in body.items() if name not in refused}
+    if "max_completion_tokens" in body:
+        sent.pop("max_tokens", None)
+    elif "max_tokens" in refused and "max_tokens" in body:  # the newer name is not sent at first: Ollama ignores it
+        sent["max_completion_tokens"] = body["max_tokens"]
+    messages = body.get("messages", [])
+    if "system" in refused and len(messages) > 1 and messages[0]["role"] == "system":
+        system, first, *rest = messages
+        sent["messages"] = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+    return sent
+
+
+def _usage(reply: dict[str, Any]) -> Usage:
+    """The reply's tokens, which are also put right in the reply, for the libraries that add them up."""
+    given = reply["usage"] if isinstance(reply.get("usage"), dict) else {}
+    read, written = token_count(given.get("prompt_tokens")), token_count(given.get("completion_tokens"))
+    reply["usage"] = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+    return Usage(prompt_tokens=read, completion_tokens=written)

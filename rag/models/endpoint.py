@@ -1,20 +1,31 @@
-"""A language model behind an OpenAI-compatible endpoint."""
+"""A language model and an embedder behind an OpenAI-compatible endpoint."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from rag.config import Endpoint
-from rag.errors import CallFailed
+from rag.config.services import Embeddings
+from rag.errors import CallFailed, InputError
 from rag.models.cache import CallCache
-from rag.models.compatible import Connection, connect, rough_tokens
+from rag.models.compatible import connect, openai_client
 from rag.models.language import Completion, Messages
 from rag.models.threads import in_threads
-from rag.models.transport import Passing, Rejected
+from rag.models.transport import Rejected
+from rag.records.reasoning import without_reasoning
+from rag.records.schema import Usage
 
 OLLAMA_CONTEXT = 4096
-# The field that a newer model refuses, and the word by which its complaint is known.
-REFUSALS = {"max_tokens": "max_completion_tokens", "temperature": "temperature"}
+
+
+class _Unaccepted(ValueError):
+    """Carries a reply past the cache, which must not keep it."""
+
+    def __init__(self, reply: Completion) -> None:
+        self.reply = reply
 
 
 @dataclass
@@ -23,33 +34,83 @@ class EndpointModel:
     cache: CallCache
 
     def complete(
-        self, prompts: list[Messages], progress: str = "", repeat: int = 0, schema: dict | None = None
+        self,
+        prompts: list[Messages],
+        progress: str = "",
+        repeat: int = 0,
+        schema: dict | None = None,
+        accept: Callable[[Completion], bool] = lambda reply: True,
     ) -> list[Completion]:
-        """A failed call is returned as an error and not cached. `schema` asks for JSON of that shape."""
-        connection = connect(self.settings, "chat/completions")
+        """A failed call is returned as an error. Neither that nor a reply that `accept` refuses is cached.
+
+        `schema` asks for JSON of that shape, if the server takes one.
+        """
         # Ollama samples at 1 unless told, so the temperature is always sent.
         options = {"max_tokens": self.settings.max_tokens, "temperature": getattr(self.settings, "temperature", 0)}
         if schema:
             options["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-        setup = self.settings.model_dump(include={"base_url", "model"}) | options | {"repeat": repeat}
+        setup = self.settings.identity() | options | {"repeat": repeat}
 
         def answer(prompt: Messages) -> Completion:
             length = sum(rough_tokens(message["content"]) for message in prompt)
-            self._warn_if_cut(connection, length)
-            try:
-                [reply] = self.cache.map(setup, [prompt], lambda _: [asdict(_chat(connection, prompt, options))], 1)
-            except CallFailed as error:
-                return Completion(error=str(error))
-            self._warn_if_cut(connection, length, reply["prompt_tokens"])
-            return Completion(**reply)
+            self._warn_if_cut(length)
+            reply = self._cached(setup, prompt, options, accept)
+            if not reply.error:
+                self._warn_if_cut(length, reply.prompt_tokens)
+            return reply
 
         distinct = {json.dumps(prompt): prompt for prompt in prompts}
         at_once = max(min(self.settings.concurrency, len(distinct)), 1)
         answers = dict(zip(distinct, in_threads(answer, list(distinct.values()), at_once, progress), strict=True))
         return [answers[json.dumps(prompt)] for prompt in prompts]
 
-    def _warn_if_cut(self, connection: Connection, length: int, read: int = 0) -> None:
-        context = self.settings.context_tokens
+    def _cached(
+        self, setup: dict[str, Any], prompt: Messages, options: dict[str, Any], accept: Callable[[Completion], bool]
+    ) -> Completion:
+        """The cache counts the tokens of the reply that it keeps. All others that were billed are told to it here."""
+        billed: list[Usage] = []
+
+        def ask(_: Any) -> list[dict[str, Any]]:
+            reply = self._chat(prompt, options, billed)
+            if not accept(reply):
+                raise _Unaccepted(reply)
+            billed.pop()
+            return [asdict(reply)]
+
+        def still_good(kept: dict[str, Any]) -> dict[str, Any]:
+            """An older cache may hold reasoning, which is dropped, or an unreadable reply, which is asked again."""
+            reply = Completion(**kept | {"text": without_reasoning(kept["text"])})
+            if not (reply.text and accept(reply)):
+                raise _Unaccepted(reply)
+            return asdict(reply)
+
+        try:
+            return Completion(**self.cache.map(setup, [prompt], ask, 1, held_as=still_good)[0])
+        except _Unaccepted as unaccepted:
+            return unaccepted.reply
+        except CallFailed as error:
+            lost = sum(billed, Usage())
+            return Completion("", lost.prompt_tokens, lost.completion_tokens, error=str(error))
+        finally:
+            self.cache.count_unkept([usage.model_dump() for usage in billed])
+
+    def _chat(self, prompt: Messages, options: dict[str, Any], billed: list[Usage]) -> Completion:
+        client = openai_client(self.settings, on_usage=billed.append)
+        try:
+            reply = client.chat.completions.create(model=self.settings.model, messages=prompt, **options)
+        except UnicodeError:
+            raise CallFailed("the prompt holds half of a character, so it can't be sent") from None
+        except Rejected as error:
+            if "response_format" not in options or error.status not in (400, 422):
+                raise
+            plain = {name: value for name, value in options.items() if name != "response_format"}
+            return self._chat(prompt, plain, billed)
+        choice, usage, seconds = reply.choices[0], reply.usage, connect(self.settings).service.seconds
+        truncated = choice.finish_reason == "length"
+        return Completion(choice.message.content, usage.prompt_tokens, usage.completion_tokens, seconds, truncated)
+
+    def _warn_if_cut(self, length: int, read: int = 0) -> None:
+        connection, context = connect(self.settings), self.settings.context_tokens
         about = f"a prompt of about {length:,} tokens"
         if context and length + self.settings.max_tokens > context:
             room = f"with max_tokens {self.settings.max_tokens:,} would be cut by a context of {context:,}"
@@ -62,46 +123,51 @@ class EndpointModel:
             connection.warn_once("read", f"it read only {read:,} of {about}, which was probably cut. {mend}")
 
 
-def _chat(connection: Connection, prompt: Messages, options: dict[str, Any]) -> Completion:
-    def read(reply: Any) -> Completion:
-        connection.ollama |= isinstance(reply, dict) and reply.get("system_fingerprint") == "fp_ollama"
-        return replace(_completion(reply), seconds=connection.service.seconds)
+@dataclass
+class EndpointEmbedder:
+    settings: Embeddings
+    cache: CallCache
 
-    refused = set(connection.refused)
-    body = {"messages": prompt} | {name: value for name, value in options.items() if name not in refused}
-    if "max_tokens" in refused:  # not sent at first, since Ollama ignores it
-        body["max_completion_tokens"] = options["max_tokens"]
-    try:
-        return connection.post(body, read)
-    except Rejected as error:
-        named = {name for name, word in REFUSALS.items() if word in str(error)} - refused
-        if not named:
-            raise
-        if "temperature" in named:
-            connection.warn_once(
-                "temperature", f"it refuses a temperature of {options['temperature']:g}, and uses its own."
+    def identity(self) -> dict[str, Any]:
+        return self.settings.identity() | self.settings.model_dump(include={"query_prefix", "passage_prefix"})
+
+    def embed(self, texts: Sequence[str], query: bool = False, progress: str = "") -> np.ndarray:
+        """A batch that fails stops the run, since an index with holes would be scored as if whole."""
+        settings, size = self.settings, self.settings.batch_size
+        prefix = settings.query_prefix if query else settings.passage_prefix
+        inputs = [prefix + text or " " for text in texts]  # OpenAI refuses an empty text
+        if 0 < settings.context_tokens < (longest := max(map(rough_tokens, inputs), default=0)):
+            cut = f"a text of about {longest:,} tokens would be cut at {settings.context_tokens:,}. Use smaller chunks."
+            connect(settings).warn_once("context", cut)
+
+        def cached(start: int) -> list[list[float]]:
+            return self.cache.map(self.identity(), inputs[start : start + size], self._vectors, size)
+
+        try:
+            batches = in_threads(cached, range(0, len(inputs), size), settings.concurrency, progress)
+        except CallFailed as error:
+            if query:
+                raise
+            raise InputError(f"{error}. The vectors so far are kept, and the same command resumes.") from None
+        vectors = [vector for batch in batches for vector in batch]
+        if len(set(map(len, vectors))) > 1:
+            raise InputError(
+                f"{settings.base_url}: {settings.model} has changed the length of its vectors. Delete the cache."
             )
-        connection.refused |= named
-        return _chat(connection, prompt, options)
+        return np.array(vectors)
+
+    def _vectors(self, texts: list[str]) -> list[list[float]]:
+        from openai import omit
+
+        # Unless told not to, the SDK asks for base64, which not every server offers.
+        create = openai_client(self.settings).embeddings.with_raw_response.create
+        try:
+            reply = create(model=self.settings.model, input=texts, extra_body={"encoding_format": omit})
+        except UnicodeError:
+            raise CallFailed("a text holds half of a character, so it can't be sent") from None
+        return [row["embedding"] for row in reply.http_response.json()["data"]]
 
 
-def _completion(reply: Any) -> Completion:
-    try:
-        choice, usage = reply["choices"][0], reply.get("usage") or {}
-        text = choice["message"].get("content") or choice["message"].get("refusal") or ""
-        if isinstance(text, list):
-            text = "".join(part["text"] for part in text if part.get("type") == "text")
-        text = text.strip()
-        tokens = [max(int(usage.get(name) or 0), 0) for name in ("prompt_tokens", "completion_tokens")]
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-        raise Passing("the reply is not a chat completion") from None
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2].strip()
-    reason = choice.get("finish_reason")
-    if not text and reason == "length":
-        raise CallFailed("the model used up max_tokens before it began its answer. Raise that setting")
-    if not text and reason == "content_filter":
-        raise CallFailed("the server's content filter withheld the reply")
-    if not text:
-        raise Passing("the reply is empty")
-    return Completion(text, tokens[0], tokens[1], truncated=reason == "length")
+def rough_tokens(text: str) -> int:
+    """About four bytes of UTF-8 make a token in English, and somewhat fewer in other scripts."""
+    return len(" ".join(text.split()).encode(errors="replace")) // 4

@@ -1,5 +1,6 @@
 """One HTTP request and its reply, within a deadline and a size."""
 
+import re
 import threading
 import time
 from concurrent.futures import Future, wait
@@ -15,6 +16,8 @@ from rag.models.threads import POLL_SECONDS
 
 MAX_MEGABYTES = 32
 MAX_REDIRECTS = 3
+# Gemini gives its wait only in the body. A gateway may pass that on as quoted text.
+RETRY_DELAY = re.compile(rb'retryDelay\\*": ?\\*"([0-9]+(?:\.[0-9]+)?)s')
 
 
 @dataclass(frozen=True)
@@ -26,11 +29,14 @@ class Received:
     @property
     def retry_after(self) -> float | None:
         """In seconds, from a number or a date. A date counts from the server's clock, which may differ from ours."""
-        asked = self.headers.get("Retry-After", "").strip()
-        if asked.replace(".", "", 1).isdecimal():
-            return float(asked)
-        until, now = _date(asked), _date(self.headers.get("Date", "")) or datetime.now(UTC)
-        return max((until - now).total_seconds(), 0) if until else None
+        for name, per_second in (("Retry-After-Ms", 1000), ("Retry-After", 1)):
+            if (asked := self.headers.get(name, "").strip()).replace(".", "", 1).isdecimal():
+                return float(asked) / per_second
+        if until := _date(self.headers.get("Retry-After", "")):
+            now = _date(self.headers.get("Date", "")) or datetime.now(UTC)
+            return max((until - now).total_seconds(), 0)
+        delay = RETRY_DELAY.search(self.body[:100_000])
+        return float(delay[1]) + 1 if delay else None  # Gemini rounds it down
 
 
 def _date(text: str) -> datetime | None:

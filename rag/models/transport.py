@@ -1,6 +1,7 @@
 """How every service is called: which faults are tried again, which fail one call, and which stop the run."""
 
 import json
+import re
 import ssl
 import threading
 import time
@@ -17,27 +18,48 @@ from rag.models.keys import quotable, scrubbed
 
 Result = TypeVar("Result")
 FIRST_WAIT = 0.5
+RATE_LIMIT_WAIT = 60  # most limits are counted by the minute
 LONGEST_WAIT = 120
-DEAD_AFTER = 8  # calls in a row that found no server
+DEAD_AFTER = 8  # calls in a row that found no server, or never got past its rate limit
 
 
-class Passing(CallFailed):
+class ServiceError(CallFailed):
+    """`status` is the reply's HTTP status, if that was the fault, and `complaint` the server's own words."""
+
+    def __init__(self, cause: str, status: int = 0, complaint: str = "") -> None:
+        super().__init__(cause)
+        self.status, self.complaint = status, complaint
+
+
+class Rejected(ServiceError):
+    """The server will not take this request."""
+
+
+class RetryableError(ServiceError):
     """A fault that the next try may not meet. `tries` is a limit of its own, for one that is slow to show."""
 
-    def __init__(self, cause: str, wait: float | None = None, tries: int | None = None) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, status: int = 0, wait: float | None = None, tries: int | None = None) -> None:
+        super().__init__(cause, status)
         self.wait, self.tries = wait, tries
 
 
-class Unreadable(Passing):
+class Unreachable(RetryableError):
+    """A server that has answered before takes no connection."""
+
+
+class Unreadable(RetryableError):
     """A reply of another shape than the settings say."""
 
     def __init__(self, cause: str) -> None:
         super().__init__(cause, tries=2)
 
 
-class Rejected(CallFailed):
-    """The server will not take this request."""
+class Refused(InputError):
+    """An HTTP status that every call would meet, so that the run stops."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 @dataclass
@@ -49,6 +71,20 @@ class Credentials:
     variables: str = ""
 
 
+def as_json(received: Received, keys: list[str]) -> Any:
+    """The body's JSON, with no key in it."""
+    try:
+        return scrubbed(json.loads(received.body), keys)
+    except (ValueError, RecursionError):
+        raise RetryableError("the reply is cut short or is not JSON") from None
+
+
+def raise_if_error(reply: Any, keys: list[str]) -> None:
+    """Some servers report a failure with status 200."""
+    if isinstance(reply, dict) and reply.get("error"):
+        raise RetryableError(f"the reply is an error: {complaint_in(reply, keys)}".removesuffix(": "))
+
+
 @dataclass
 class Service:
     """One address. Until it has answered once, a fault that wrong settings would explain stops the run."""
@@ -58,7 +94,7 @@ class Service:
     attempts: int
     not_found: str = "there is nothing at this address"
     answered: bool = False
-    _unreached: int = 0
+    _lost: int = 0
     _resume_at: float = 0.0
     _latest: threading.local = field(default_factory=threading.local)
 
@@ -69,113 +105,131 @@ class Service:
 
     def call(self, method: str, credentials: Credentials, read: Callable[[Any], Result], **parts: Any) -> Result:
         """`read` of the JSON reply. `parts` are httpx's `json`, `params` or `files`."""
+
+        def read_json(received: Received) -> Result:
+            reply = as_json(received, credentials.keys)
+            raise_if_error(reply, credentials.keys)
+            return read(reply)
+
+        return self.send(method, credentials, read_json, **parts)
+
+    def send(
+        self, method: str, credentials: Credentials, read: Callable[[Received], Result], url: str = "", **parts: Any
+    ) -> Result:
+        """`read` of the reply as it came, keys and all. If `read` raises a RetryableError, the call is made again."""
         headers = httpx.Headers({"Accept": "application/json", "User-Agent": "rag-logbook"})
         headers.update(credentials.headers)
-        retrying = Retrying(retry=retry_if_exception_type(Passing), stop=self._enough, wait=_wait, reraise=True)
+
+        def attempt() -> Result:
+            return read(self._once(httpx.Request(method, url or self.url, headers=headers, **parts), credentials))
+
+        retry = retry_if_exception_type(RetryableError)
         try:
-            result = retrying(
-                lambda: read(self._once(httpx.Request(method, self.url, headers=headers, **parts), credentials))
-            )
-        except CallFailed as error:
+            result = Retrying(retry=retry, stop=self._enough, wait=self._wait, reraise=True)(attempt)
+        except ServiceError as error:
             if isinstance(error, Unreadable) and not self.answered:
                 raise InputError(f"{self.url}: {error}.") from None
-            self._unreached += isinstance(error.__context__, httpx.ConnectError)
-            raise (Rejected if isinstance(error, Rejected) else CallFailed)(f"{self.url}: {error}") from None
+            self._lost += isinstance(error, Unreachable) or error.status == 429
+            final = Rejected if isinstance(error, Rejected) else ServiceError
+            raise final(f"{self.url}: {error}", error.status, error.complaint) from None
+        except CallFailed as error:
+            raise ServiceError(f"{self.url}: {error}") from None
         except (httpx.InvalidURL, UnicodeError, ValueError) as error:
-            raise CallFailed(f"{self.url}: the request can't be made ({type(error).__name__})") from None
+            raise ServiceError(f"{self.url}: the request can't be made ({type(error).__name__})") from None
         self.answered = True
         return result
 
     def _enough(self, state: RetryCallState) -> bool:
         tries = min(self.attempts, _fault(state).tries or self.attempts)
-        return state.attempt_number >= tries or self._unreached >= DEAD_AFTER
+        return state.attempt_number >= tries or self._lost >= DEAD_AFTER
+
+    def _wait(self, state: RetryCallState) -> float:
+        """What the server asked for, or else twice as long each time."""
+        fault, doubling = _fault(state), 2 ** (state.attempt_number - 1)
+        if fault.wait is not None:
+            return fault.wait
+        if fault.status == 429:  # the waits add up to RATE_LIMIT_WAIT, however many tries there are
+            return RATE_LIMIT_WAIT * doubling / max(2 ** (self.attempts - 1) - 1, 1)
+        return min(FIRST_WAIT * doubling, 30)
 
     def _pause(self) -> None:
         """A wait that the server asked of one thread holds for all."""
         time.sleep(max(self._resume_at - time.monotonic(), 0))
 
-    def _once(self, request: httpx.Request, credentials: Credentials) -> Any:
+    def _once(self, request: httpx.Request, credentials: Credentials) -> Received:
         self._pause()
         started = time.perf_counter()
         try:
             received = exchange(request, self.timeout)
         except httpx.ConnectError as error:
             if self.answered:
-                raise Passing("the server has stopped answering") from None
+                raise Unreachable("the server has stopped answering") from None
             if _is_tls(error):
                 raise InputError(
                     f"{self.url}: no secure connection. Is it https, and its certificate trusted?"
                 ) from None
             raise InputError(f"{self.url}: nothing answers there. Is the server running?") from None
         except httpx.TimeoutException:
-            raise Passing(f"timed out, with no whole reply in {self.timeout:g} s", tries=2) from None
+            raise RetryableError(f"timed out, with no whole reply in {self.timeout:g} s", tries=2) from None
         except httpx.HTTPError as error:
-            raise Passing(f"the connection was dropped before the reply was whole ({type(error).__name__})") from None
-        self._unreached, self._latest.seconds = 0, time.perf_counter() - started
+            cause = f"the connection was dropped before the reply was whole ({type(error).__name__})"
+            raise RetryableError(cause) from None
+        self._latest.seconds = time.perf_counter() - started
+        if received.status != 429:
+            self._lost = 0
         if not 200 <= received.status < 300:
             raise self._refusal(received, credentials)
         if not received.body.strip():
-            raise Passing("the reply is empty")
-        try:
-            reply = scrubbed(json.loads(received.body), credentials.keys)
-        except (ValueError, RecursionError):
-            raise Passing("the reply is cut short or is not JSON") from None
-        if isinstance(reply, dict) and reply.get("error"):
-            raise Passing(f"the reply is an error{_complaint(received, credentials)}")
-        return reply
+            raise RetryableError("the reply is empty")
+        return received
 
     def _refusal(self, received: Received, credentials: Credentials) -> Exception:
         status, wait = received.status, received.retry_after
-        if status in (401, 407) or (status == 403 and not self.answered):
+        wrong_gemini_key = status == 400 and b'"API_KEY_INVALID"' in received.body
+        if status in (401, 407) or (status == 403 and not self.answered) or wrong_gemini_key:
             if any(credentials.keys):
-                return InputError(f"{self.url} refused the key in {credentials.variables} (HTTP {status}).")
-            return InputError(
-                f"{self.url} refused the key, as none was sent (HTTP {status}). Set {credentials.variables}."
-            )
-        cause = f"HTTP {status}{_complaint(received, credentials) if status != 403 else ''}"
+                return Refused(f"{self.url} refused the key in {credentials.variables} (HTTP {status}).", status)
+            mend = f"Set {credentials.variables}."
+            return Refused(f"{self.url} refused the key, as none was sent (HTTP {status}). {mend}", status)
         if status == 402 or (status == 429 and b"insufficient_quota" in received.body):
-            return InputError(f"{self.url}: the account has no credit left (HTTP {status}).")
+            return Refused(f"{self.url}: the account has no credit left (HTTP {status}).", status)
+        body = received.body[:100_000].decode(errors="replace")
+        complaint = complaint_in(body, credentials.keys) if status != 403 else ""
+        cause = f"HTTP {status}: {complaint}".removesuffix(": ")
         if status in (408, 425, 429) or status >= 500:
             if wait and wait > LONGEST_WAIT:
-                return CallFailed(f"HTTP {status}, and it asks for a wait of more than {LONGEST_WAIT} s")
+                return ServiceError(f"HTTP {status}, and it asks for a wait of more than {LONGEST_WAIT} s", status)
             self._resume_at = max(self._resume_at, time.monotonic() + (wait or 0))
-            return Passing(cause, wait)
+            return RetryableError(cause, status, wait)
         if status < 400:
             cause = f"it redirects elsewhere, where no key may follow. Give the final address (HTTP {status})"
         elif status in (404, 405):
             cause = f"{self.not_found if status == 404 else 'it takes another method'} ({cause})"
         else:
-            return Rejected(cause)
-        return CallFailed(cause) if self.answered else InputError(f"{self.url}: {cause}.")
+            return Rejected(cause, status, complaint)
+        return ServiceError(cause, status) if self.answered else Refused(f"{self.url}: {cause}.", status)
 
 
 def _fault(state: RetryCallState) -> Any:
     return state.outcome and state.outcome.exception()
 
 
-def _wait(state: RetryCallState) -> float:
-    asked = _fault(state).wait
-    return min(FIRST_WAIT * 2 ** (state.attempt_number - 1), 30) if asked is None else asked
-
-
 def _is_tls(error: BaseException | None) -> bool:
     return error is not None and (isinstance(error, ssl.SSLError) or _is_tls(error.__cause__ or error.__context__))
 
 
-def _complaint(received: Received, credentials: Credentials) -> str:
-    """The server's own words, from where OpenAI, Ollama, FastAPI and Langflow put them."""
-    said: Any = received.body[:100_000].decode(errors="replace")
+def complaint_in(said: Any, keys: list[str]) -> str:
+    """The server's own words, from where OpenAI, Gemini, Ollama, FastAPI, Langflow and the AI SDK put them."""
     try:
-        for _ in range(6):
-            if isinstance(said, str) and said.startswith("{"):
+        for _ in range(8):
+            if isinstance(said, str) and re.match(r"\s*(\[\s*)?\{", said):
                 said = json.loads(said)
             elif isinstance(said, list) and said:
                 said = said[0]
             elif isinstance(said, dict) and "msg" in said:
                 said = f"{said['msg']}: {said.get('loc', '')}"
             elif isinstance(said, dict):
-                said = said.get("error") or said.get("detail") or said.get("message")
+                said = said.get("error") or said.get("detail") or said.get("message") or said.get("errorText")
     except (ValueError, RecursionError):
         return ""
-    worded = isinstance(said, str) and said.strip() and not said.lstrip().startswith("<")
-    return f": {quotable(said, credentials.keys)}" if worded else ""
+    return quotable(said, keys) if isinstance(said, str) and not said.lstrip().startswith("<") else ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from rag.config import Settings
 from rag.errors import CallFailed, InputError
-from rag.models.transport import Credentials, Passing, Service, Unreadable
+from rag.models.transport import Credentials, RetryableError, Service, Unreadable
 from rag.records.schema import Chunk
 from rag.systems.outside import Reply
 from rag.systems.replies import as_reply
@@ -72,7 +72,7 @@ class HttpSystem:
         if isinstance(answer, dict | list):
             raise Unreadable(f"http.answer is {self.settings.answer}, which is not text. {held(data)}")
         if answer is None or not str(answer).strip():
-            raise Passing("the answer is empty")
+            raise RetryableError("the answer is empty")
         reply = Reply(str(answer))
         with suppress(CallFailed):  # few services count tokens
             reply.usage = as_reply({"answer": "", "usage": follow(data, self.settings.usage, "http.usage")}).usage
@@ -88,7 +88,7 @@ class HttpSystem:
         if not self.settings.chunks:
             return None, None
         if data in (None, {}):
-            raise Passing("the reply is empty")
+            raise RetryableError("the reply is empty")
         try:
             rows = follow(data, self.settings.chunks, "http.chunks")
         except Unreadable as error:

@@ -1,3 +1,6 @@
+import asyncio
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -124,6 +127,133 @@ def test_a_prompt_that_would_be_cut_is_warned_of_once(model, server, caplog, con
     server.reply = lambda request: reply
     model(context_tokens=context).complete(prompts("word " * 4000, "more " * 4000))
     assert [warning in message for message in caplog.messages] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Maybe 55.\n</think>\n\n40 euro.",
+        [
+            {"type": "thinking", "thinking": [{"type": "text", "text": "Maybe 55."}]},
+            {"type": "text", "text": "40 euro."},
+        ],
+    ],
+)
+def test_reasoning_is_no_part_of_a_reply(model, server, content):
+    server.reply = lambda request: chat(content)
+    assert model().complete(PROMPT)[0].text == "40 euro."
+
+
+def test_extra_fields_are_sent_and_set_a_reply_apart_in_the_cache(model, embedder, server):
+    for effort in ("low", "none", "low"):
+        model(extra_body={"reasoning_effort": effort, "max_completion_tokens": 9}).complete(PROMPT)
+    assert [request.body["reasoning_effort"] for request in server.requests] == ["low", "none"]
+    assert "max_tokens" not in server.requests[0].body
+    embedder().embed(["a"])
+    embedder("embeddings.extra_body.dimensions=256").embed(["a"])
+    assert server.requests[-1].body == {"model": "reversed", "input": ["a"], "dimensions": 256}
+
+
+@pytest.mark.parametrize("field", ["stream=true", "api_key=abc", "user=${USER}"])
+def test_an_extra_field_that_cannot_work_is_refused(field):
+    with pytest.raises(InputError, match="extra_body"):
+        parse_settings("", "f", overrides=[f"generator.extra_body.{field}"])
+
+
+@pytest.mark.parametrize(
+    ("address", "path", "version"),
+    [
+        (
+            "/openai/deployments/d/chat/completions?api-version=2025-01-01-preview",
+            "deployments/d",
+            "2025-01-01-preview",
+        ),
+        ("/openai/deployments/d", "deployments/d", "2024-10-21"),
+        ("/?api-version=2024-06-01", "deployments/m", "2024-06-01"),
+        ("/openai/v1/", "v1", None),
+    ],
+)
+def test_azure_s_addresses(model, embedder, server, address, path, version):
+    model(base_url=server.url + address).complete(PROMPT)
+    address = address.replace("chat/completions", "embeddings")
+    embedder(f"embeddings.base_url={server.url}{address}", "embeddings.model=m").embed(["a"])
+    for request, route in zip(server.requests, ["chat/completions", "embeddings"], strict=True):
+        assert (request.path, request.query.get("api-version")) == (f"/openai/{path}/{route}", version)
+        keys = request.headers["api-key"], request.headers["Authorization"]
+        assert keys == (("sk-secret", None) if version else (None, "Bearer sk-secret"))
+
+
+def test_an_azure_resource_s_bare_address_means_its_v1_interface():
+    settings = ModelSettings(base_url="https://example.openai.azure.com/")
+    assert compatible.Connection(settings).base_url == "https://example.openai.azure.com/openai/v1"
+
+
+def test_no_key_sends_no_header_and_nothing_describes_the_machine(model, server):
+    model(api_key_env="UNSET_KEY").complete(PROMPT)
+    names = {name.lower() for name in server.requests[0].headers}
+    assert names <= {"host", "accept", "user-agent", "content-type", "content-length"}
+
+
+def test_an_echoed_key_reaches_no_reply_and_follows_no_redirect(model, server):
+    server.reply = lambda request: chat("It is sk-secret.")
+    assert model().complete(PROMPT)[0].text == "It is [hidden]."
+    with serving(tiny_models) as other, pytest.raises(InputError, match="redirects elsewhere"):
+        server.reply = lambda request: (307, "", {"Location": other.url})
+        model(model="other").complete(PROMPT)
+    assert not other.requests
+
+
+@pytest.mark.parametrize("status", [400, 422])
+def test_a_refused_schema_is_left_out(model, server, status):
+    server.reply = lambda request: (status, "{}", {}) if "response_format" in request.body else chat("{}")
+    assert model().complete(PROMPT, schema={"type": "object"})[0].text == "{}"
+
+
+def test_a_model_with_no_system_role_gets_it_in_the_first_message(model, server):
+    refusal = 400, '{"object": "error", "message": "System role not supported"}', {}
+    server.reply = lambda request: refusal if request.body["messages"][0]["role"] == "system" else chat("Hi.")
+    assert model().complete([[{"role": "system", "content": "Be brief."}, *prompts("a")[0]]])[0].text == "Hi."
+    assert server.requests[-1].body["messages"] == [{"role": "user", "content": "Be brief.\n\na"}]
+
+
+@pytest.mark.parametrize("fault", [chat(""), chat("<think>Hm"), chat(7), chat("Hi.", error="overloaded")])
+def test_every_billed_reply_is_counted(model, server, fault):
+    asked, replies = model(attempts=2), iter([fault] * 3 + [chat("Hi.")])
+    server.reply = lambda request: next(replies)
+    failed, answered = asked.complete(PROMPT)[0], asked.complete(PROMPT)[0]
+    assert (bool(failed.error), failed.prompt_tokens, answered.prompt_tokens) == (True, 14, 7)
+    assert asked.cache.computed == {"prompt_tokens": 28, "completion_tokens": 12}
+
+
+def test_a_reply_that_the_caller_cannot_read_is_counted_and_not_cached(model, server):
+    asked, replies = model(), iter(["No idea.", "No idea.", "{}"])
+    server.reply = lambda request: chat(next(replies))
+    asked.complete(PROMPT)
+    texts = [asked.complete(PROMPT, accept=lambda reply: reply.text == "{}")[0].text for _ in range(3)]
+    assert texts == ["No idea.", "{}", "{}"] and asked.cache.computed["prompt_tokens"] == 21
+
+
+@pytest.mark.parametrize("count", [10**400, -1, 1e999, "many", [7]], ids=lambda count: str(count)[:5])
+def test_an_impossible_count_of_tokens_costs_no_answer(model, server, count):
+    server.reply = lambda request: chat("Hi.", usage={"prompt_tokens": count, "completion_tokens": 3})
+    [reply] = model().complete(PROMPT)
+    assert (reply.text, reply.prompt_tokens, reply.completion_tokens) == ("Hi.", 0, 3)
+
+
+def test_the_asynchronous_client_follows_the_same_rules(model, server):
+    billed, replies = [], iter([(503, "", {}), chat(""), chat("Hm.</think>Hi."), (402, "", {})])
+    server.reply = lambda request: next(replies)
+    client = compatible.openai_client(model().settings, asynchronous=True, on_usage=billed.append)
+    reply = asyncio.run(client.chat.completions.create(model="m", messages=PROMPT[0]))
+    assert (reply.choices[0].message.content, len(billed)) == ("Hi.", 2)
+    with pytest.raises(InputError, match="no credit"):
+        asyncio.run(client.chat.completions.create(model="m", messages=PROMPT[0]))
+
+
+def test_the_sdk_is_imported_only_for_a_call():
+    subprocess.run(
+        [sys.executable, "-c", "import sys, rag.models.endpoint; sys.exit('openai' in sys.modules)"], check=True
+    )
 
 
 def test_embeddings_are_batched_cached_and_put_in_order(embedder, server):

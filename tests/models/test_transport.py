@@ -23,8 +23,8 @@ def server():
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     """The waits between tries, which are noted and not waited."""
-    asked, wait = [], transport._wait
-    monkeypatch.setattr(transport, "_wait", lambda state: asked.append(wait(state)) or 0)
+    asked, wait = [], Service._wait
+    monkeypatch.setattr(Service, "_wait", lambda self, state: asked.append(wait(self, state)) or 0)
     monkeypatch.setattr(Service, "_pause", lambda self: None)
     return asked
 
@@ -69,13 +69,50 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_fails_the_call(server, fau
 
 @pytest.mark.parametrize(
     ("header", "expected"),
-    [("7", [7, 7]), ("1.5", [1.5, 1.5]), ("Wed, 21 Oct 2015 07:28:09 GMT", [9, 9]), ("soon", [0.5, 1]), ("9999", [])],
+    [("7", [7, 7]), ("1.5", [1.5, 1.5]), ("Wed, 21 Oct 2015 07:28:09 GMT", [9, 9]), ("soon", [20, 40]), ("9999", [])],
 )
 def test_retry_after_is_honoured_in_seconds_or_by_the_server_s_clock(server, waits, header, expected):
     server.reply = lambda request: (429, "", {"Retry-After": header, "Date": "Wed, 21 Oct 2015 07:28:00 GMT"})
     with pytest.raises(CallFailed, match="HTTP 429"):
         call(Service(server.url, 5, 3))
     assert (waits[: len(server.requests) - 1], len(server.requests)) == (expected, len(expected) + 1)
+
+
+GEMINI = {"error": {"code": 429, "message": "Slow down.", "details": [{"links": []}, {"retryDelay": "37s"}]}}
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "expected"),
+    [
+        ("", {"retry-after-ms": "250", "Retry-After": "1"}, 0.25),
+        (json.dumps([GEMINI], indent=2), {}, 38),
+        (json.dumps({"error": {"message": json.dumps(GEMINI)}}), {}, 38),
+    ],
+)
+def test_a_wait_is_read_where_openai_and_gemini_put_it(server, waits, body, headers, expected):
+    server.reply = lambda request: (429, body, headers)
+    with pytest.raises(CallFailed, match="HTTP 429: Slow down" if body else "HTTP 429"):
+        call(Service(server.url, 5, 2))
+    assert waits[0] == expected
+
+
+@pytest.mark.parametrize("attempts", [2, 4, 9])
+def test_a_rate_limit_that_names_no_wait_is_given_a_minute(server, waits, attempts):
+    server.reply = lambda request: (429, "", {})
+    with pytest.raises(CallFailed, match="HTTP 429"):
+        call(Service(server.url, 5, attempts))
+    assert len(server.requests) == attempts and sum(waits[: attempts - 1]) == pytest.approx(60)
+
+
+def test_a_rate_limit_that_never_lifts_is_not_waited_for_on_every_question(server):
+    service, server.reply = Service(server.url, 5, 2), lambda request: (429, "", {})
+    for _ in range(transport.DEAD_AFTER + 3):
+        with pytest.raises(CallFailed, match="HTTP 429"):
+            call(service)
+    assert len(server.requests) == 2 * transport.DEAD_AFTER + 3
+    replies = iter([{}, (429, "", {}), {}])
+    server.reply = lambda request: next(replies)
+    assert call(service) == call(service) == {}
 
 
 @pytest.mark.parametrize(
@@ -100,7 +137,12 @@ def test_a_huge_reply_is_refused(server, monkeypatch):
 
 @pytest.mark.parametrize(
     ("status", "body", "cause"),
-    [(401, KEY, "refused the key in MY_KEY"), (403, KEY, "refused the key"), (429, "insufficient_quota", "no credit")],
+    [
+        (401, KEY, "refused the key in MY_KEY"),
+        (403, KEY, "refused the key"),
+        (429, "insufficient_quota", "no credit"),
+        (400, '{"reason": "API_KEY_INVALID"}', "refused the key"),
+    ],
 )
 def test_a_wrong_key_stops_at_once(server, status, body, cause):
     server.reply = lambda request: (status, body, {})

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from rag.models.transport import Passing, Unreadable
+from rag.models.transport import RetryableError, Unreadable
 from rag.records.schema import Chunk
 from rag.systems.outside import Reply
 from rag.systems.replies import as_reply
@@ -31,7 +31,7 @@ def answer_of(output: dict[str, Any]) -> Reply:
     if not isinstance(text, str | None):
         raise Unreadable(f"{output['component_id']} gives no text. Name another component in langflow.answer_from")
     if not (text or "").strip():
-        raise Passing("the answer is empty")
+        raise RetryableError("the answer is empty")
     return as_reply({"answer": text, "usage": usage})
 
 

@@ -17,7 +17,7 @@ from rag.corpus import Corpus
 from rag.corpus.manifest import checksum
 from rag.errors import CallFailed, InputError
 from rag.models.keys import read_key
-from rag.models.transport import Credentials, Passing, Result, Service, Unreadable
+from rag.models.transport import Credentials, Refused, Result, RetryableError, Service, ServiceError, Unreadable
 from rag.records.files import read_json, write_json
 from rag.systems.langflow.flows import COLLECTION, PLACES, Flow, Tweaks, check_places
 from rag.systems.langflow.replies import answer_of, chunks_of, outputs_of
@@ -54,7 +54,7 @@ class LangflowSystem:
         except (CallFailed, InputError) as error:
             # A gateway may let a flow be run and not be read. Plain tweaks need no reading.
             placed = own.ingest_flow or any(getattr(own, name) not in (None, "") for name in PLACES)
-            if placed or not re.search(r"HTTP (403|404|405|501)", str(error)):
+            if placed or not (isinstance(error, Refused | ServiceError) and error.status in (403, 404, 405, 501)):
                 raise InputError(f"Langflow is not ready, so no question was asked. {error}") from None
             log.warning("The flow can't be read, so its tweaks are sent unchecked.")
         self.service = self._service(f"run/{quote(self.flow.id, safe='')}")
@@ -109,7 +109,9 @@ class LangflowSystem:
             except (LookupError, TypeError, AttributeError):
                 raise Unreadable("the reply is not a list of Langflow flows") from None
 
-        known = {name: name} if UUID.fullmatch(name) else self._get("flows/", ids, header_flows="true")
+        # An example that comes with Langflow may have the same name as the user's own flow.
+        listing = {"header_flows": "true", "remove_example_flows": "true"}
+        known = {name: name} if UUID.fullmatch(name) else self._get("flows/", ids, **listing)
         if name not in known:
             there = ", ".join(sorted(known)[:20]) or "none"
             raise InputError(f"{self.settings.base_url} has no flow {name}. Its flows: {there}.")
@@ -161,7 +163,7 @@ class LangflowSystem:
         if others := [output for id, output in outputs.items() if id not in self.chunks_from]:
             outputs[""] = others[0]  # the answer of a flow that could not be read
         if missing := [id for id in ids if id not in outputs]:
-            raise Passing(f"the flow ended with nothing from {missing[0] or 'its output'}")
+            raise RetryableError(f"the flow ended with nothing from {missing[0] or 'its output'}")
         reply = answer_of(outputs[self.answer_from]) if self.answer_from in ids else Reply()
         reply.chunks = [chunk for id in ids if id != self.answer_from for chunk in chunks_of(outputs[id])]
         for chunk in reply.chunks:
