@@ -1,7 +1,9 @@
 """The exception that users see, and the one that becomes a question's error."""
 
 import difflib
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(Exception):
@@ -17,6 +19,23 @@ class InputError(Exception):
 
 class CallFailed(Exception):
     """This call failed, and the next may not. The message is recorded, so it must never hold a key."""
+
+
+class Interrupted(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        return ["Interrupted."]
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Around work whose calls are kept, so that Ctrl-C ends it with advice, and in a notebook with no stack trace."""
+    try:
+        yield
+    except Interrupted:
+        raise
+    except KeyboardInterrupt:
+        logging.getLogger("rag").warning("\nEvery finished call is kept: run the same command again to resume.")
+        raise Interrupted from None
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

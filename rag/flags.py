@@ -1,11 +1,13 @@
 """What several commands share."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rag.records.schema import Item, known_metrics
+from rag.analysis.rows import passed
+from rag.records.schema import Item, Record, known_metrics
 from rag.run import Run
 from rag.study import Study
 
@@ -39,15 +41,31 @@ def chosen_metrics(names: str | None) -> tuple[str, ...]:
 
 
 def finish(run: Run) -> None:
-    """Print where the record is, and exit with 4 if a question ended in an error."""
+    """Print where the record is and how the run went. Exits with 4 if the system or the judge failed on a row."""
     print(run.path)
+    typer.echo(outcome(run.record), err=True)
     report_errors(run.items)
 
 
+def outcome(record: Record) -> str:
+    items = record.items
+    labels = Counter(passed(item) for item in items if not item.error)
+    errors = sum(bool(item.error) for item in items)
+    counts = {"pass": labels[True], "fail": labels[False], "ended in an error": errors, "have no label": labels[None]}
+    told = ", ".join(f"{count} {what}" for what, count in counts.items() if count or what == "pass")
+    lines = [f"{len(items)} rows: {told}." if labels[None] < len(items) else f"{len(items)} rows, with no labels."]
+    if record.provenance.resumed:
+        lines.append(f"It resumed a run begun at {record.provenance.resumed:%Y-%m-%d %H:%M}.")
+    return "\n".join(lines)
+
+
 def report_errors(items: list[Item]) -> None:
-    if failed := [item for item in items if item.error]:
-        typer.echo(
-            f"{len(failed)} of {len(items)} questions ended in an error. {failed[0].id}: {failed[0].error}",
-            err=True,
-        )
+    unscored = [(item.id, item.judge_error) for item in items if item.judge_error]
+    failed = [(item.id, item.error) for item in items if item.error]
+    faults = {"rows are not scored, because the judge failed": unscored, "questions ended in an error": failed}
+    for what, rows in faults.items():
+        if rows:
+            typer.echo(f"{len(rows)} of {len(items)} {what}. {rows[0][0]}: {rows[0][1]}", err=True)
+    if unscored or failed:
+        typer.echo("Run the same command again to repeat only the calls that failed.", err=True)
         raise typer.Exit(4)

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING
 
 from rag.analysis.queues import Queue, Reader, shuffled
 from rag.analysis.rows import passed
-from rag.corpus import Elider
-from rag.corpus.markers import escape
 from rag.errors import InputError
-from rag.records.files import locked
-from rag.records.runs import load_record, save_record
 from rag.records.schema import LABELS, Annotation, Item, Label, Record
+from rag.records.store import RecordStore
 
 if TYPE_CHECKING:
     import ipywidgets
@@ -26,11 +23,11 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Run:
-    """A record and the file that holds it. `elider` is the one that the record was loaded with."""
+    """A record and the file that holds it."""
 
     record: Record = field(repr=False)
     path: Path
-    elider: Elider | None = field(default=None, repr=False)
+    store: RecordStore = field(default_factory=RecordStore, repr=False)
 
     @property
     def name(self) -> str:
@@ -74,7 +71,7 @@ class Run:
         """Write "csv" or "xlsx" with the scores, or the input of "ragas" or "ragchecker". Default: by the suffix."""
         from rag.tabular.exports import save_export
 
-        return save_export(self.record, self.path, Path(path), format, self.elider.corpus if self.elider else None)
+        return save_export(self.record, self.path, Path(path), format, self.store.corpus())
 
     def review(self, queue: Queue = "all", blind: bool = False) -> "ipywidgets.Widget":
         """A widget in which a person confirms or changes each label. Each is saved at once."""
@@ -83,30 +80,11 @@ class Run:
         return Review(self, self.annotate, queue, blind).box
 
     def annotate(self, id: str, label: str, note: str, by: Reader = "human") -> bool:
-        """Save a reader's label for one row. Returns False, and saves nothing, if a model's would replace a person's.
-
-        The file is read again under a lock and only this row is changed, so two reviewers lose nothing.
-        """
+        """Save a label for one row. Returns False, and saves nothing, if a model's would replace a person's."""
         if by not in ("human", "model"):
             raise InputError(f'A label is given by "human" or "model", not by "{by}".')
-        given = Annotation(label=parse_label(label), note=" ".join(note.split()), by=by)
-        path = self.path.resolve()
-        with locked(path):
-            return self._save(self.item(id), given, path)
-
-    def _save(self, seen: Item, given: Annotation, path: Path) -> bool:
-        saved = load_record(path)
-        row = _row(saved, seen.id, path)
-        restore = self.elider.restore if self.elider and saved.elided and not self.record.elided else str
-        if restore(row.answer or "") != (seen.answer or ""):
-            raise InputError(f"{path.name}, {seen.id}: the answer has changed since the run was opened. Open it again.")
-        if given.by == "model" and row.annotation and row.annotation.by == "human":
-            return False
-        elided = given.model_copy(update={"note": (self.elider.elide if self.elider else escape)(given.note)})
-        _relabel(row, elided if saved.elided else given)
-        save_record(saved, path)
-        _relabel(seen, elided if self.record.elided else given)
-        return True
+        given = Annotation(label=parse_label(label), note=" ".join(str(note).split()), by=by)
+        return self.store.label(self.path, self.item(id), given)
 
     def _cards(self, items: list[Item], blind: bool = False) -> "Cards":
         from rag.views.cards import Cards
@@ -116,17 +94,11 @@ class Run:
 
 def parse_label(text: str) -> Label:
     """A label, whatever its case and dash. Its last part, such as "retrieval", is enough."""
-    words = " ".join("".join(letter if letter.isalnum() else " " for letter in text.lower()).split())
+    words = " ".join("".join(letter if letter.isalnum() else " " for letter in str(text).lower()).split())
     for label in LABELS:
         if words in (label.lower().replace(" — ", " "), label.lower().rpartition("— ")[2]):
             return label
     raise InputError(f'"{text}" is not a label. Choose from {", ".join(LABELS)}.')
-
-
-def _relabel(item: Item, annotation: Annotation) -> None:
-    if item.annotation and item.annotation.by == "rule":
-        item.proposal = item.proposal or item.annotation
-    item.annotation = annotation
 
 
 def _row(record: Record, id: str, path: Path) -> Item:

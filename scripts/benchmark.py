@@ -91,7 +91,7 @@ def answering(study: Study, options: argparse.Namespace) -> Result:
         completion = answer(pipeline.prompt(request))
         stock += time.perf_counter() - started
         pipeline.assemble(item, [(request, completion)])
-    judge, passes = make_judge(settings.judge, study.workspace.cache), []
+    judge, passes = make_judge(settings.judge, study.cache), []
     for items in (ours, theirs):
         for item in items:
             item.annotation = item.proposal = None
@@ -138,7 +138,7 @@ def rerun(study: Study, options: argparse.Namespace) -> Result:
 
 def startup(study: Study, options: argparse.Namespace) -> Result:
     calls = ["--help"], ["table", str(study.latest(2).path)]
-    medians = [statistics.median(command(study.workspace.cache_folder, *call) for _ in range(5)) for call in calls]
+    medians = [statistics.median(command(study.cache_folder, *call) for _ in range(5)) for call in calls]
     return Result("the slower of `rag --help` and `rag table`", max(medians))
 
 

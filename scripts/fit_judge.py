@@ -29,9 +29,9 @@ def main(folder: Path) -> None:
     study = Study.load()
     rows = human_labels(folder, "fit") + planted(study.root / "data" / "planted_errors.json", study.corpus, "fit")
     rows = [row for row in rows if row.items[0].chunks and not declines(row.items[0].answer or "")]
-    judge = LocalJudge(study.settings().judge, study.workspace.cache)
+    judge = LocalJudge(study.settings().judge, study.cache)
     tasks = [(n, task) for n, row in enumerate(rows) for _, _, task in judge.plan(row.items[0], {"RK"})]
-    examined = checker.examine([task for _, task in tasks], study.workspace.cache)
+    examined = checker.examine([task for _, task in tasks], study.cache)
     checks = [(claim, check) for claim, found in enumerate(examined) for check in found]
     names = sorted({name for _, check in checks for name in check.features})
     features = np.array([[1, *(check.features.get(name, 0) for name in names)] for _, check in checks])

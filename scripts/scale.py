@@ -50,7 +50,7 @@ def apart(work: Callable[..., None], *arguments: object) -> None:
 def questions(study: Study, files: list[Path], count: int) -> list[Question]:
     """Every original, and as many copies as make up the count, in a seeded order."""
     originals = [row for file in files for row in load_questions(file).questions]
-    writer, cache, chance = study.settings().generator, study.workspace.cache, random.Random(0)
+    writer, cache, chance = study.settings().generator, study.cache, random.Random(0)
     copies = copies_of(originals, list(RULES), 0, writer, cache, 1 + count // len(originals))
     return chance.sample([*originals, *chance.sample(copies, max(count - len(originals), 0))], count)
 

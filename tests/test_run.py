@@ -8,6 +8,7 @@ from rag.corpus import Corpus, Document, Elider
 from rag.errors import InputError
 from rag.records.runs import load_record, save_record
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS
+from rag.records.store import RecordStore
 from rag.run import Run, parse_label
 from tests.analysis.made_up import full_run, item, run, saved
 
@@ -15,7 +16,7 @@ SPEECH = "The harbour dues were raised in spring because the old crane had faile
 
 
 def reopened(path, elider=None):
-    return Run(load_record(path, elider), path, elider)
+    return Run(load_record(path, elider), path, RecordStore(corpus=lambda: elider and elider.corpus))
 
 
 def test_names_differ_between_the_two_results_folders():

@@ -28,5 +28,5 @@ def export(
     elif format == "xlsx":
         raise InputError("A workbook needs a file: add --output NAME.xlsx.")
     else:
-        data = exported(run.record, run.path, format or "csv", run.elider.corpus if run.elider else None)
+        data = exported(run.record, run.path, format or "csv", run.store.corpus())
         sys.stdout.write(data.decode("utf-8-sig"))

@@ -46,11 +46,11 @@ def review(file: Path, corpus: CorpusFolder = None, config: Config = None) -> No
     from rag.views.drafts import FIELDS, passages
     from rag.views.wording import one_line
 
-    rows, elider = drafts.waiting(file), open_study(config, corpus=corpus).workspace.elider
+    rows, documents = drafts.waiting(file), open_study(config, corpus=corpus).store.corpus()
     with suppress(EOFError, KeyboardInterrupt):
         for number, row in enumerate(rows, 1):
             lines = [one_line(f"{title}: {getattr(row, name) or ''}") for name, title in FIELDS.items()]
-            typer.echo("\n".join(["", *lines, passages(row, elider.corpus if elider else None).listed()]))
+            typer.echo("\n".join(["", *lines, passages(row, documents).listed()]))
             key = ""
             while key not in list("aersq"):
                 key = read_line(f"({number} of {len(rows)}) [a]ccept, [e]dit, [r]eject, [s]kip, [q]uit: ")[:1].lower()
@@ -91,7 +91,7 @@ def perturb(
 
     study, test_set = open_study(config, overrides), load_questions(file)
     check_target(drafts.json_target(output), read=[file])
-    writer, cache = study.settings().generator, study.workspace.cache
+    writer, cache = study.settings().generator, study.cache
     print(drafts.save_questions(copies_of(test_set.questions, known_kinds(kinds), seed, writer, cache, copies), output))
 
 

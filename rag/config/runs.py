@@ -1,14 +1,14 @@
 """The settings of a run: which system is asked, where its models run, and what that may cost."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from rag.config.section import Section
+from rag.config.services import Template
 
 
 class SystemSettings(Section):
-    kind: Literal["pipeline", "python", "http", "langflow"] = "pipeline"
+    kind: str = "pipeline"
+    options: Template = {}  # for a kind that has no table of its own
     function: str = ""
     concurrency: int = Field(4, ge=1, le=256)
     timeout: float = Field(120, ge=0, le=86_400)

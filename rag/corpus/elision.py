@@ -3,14 +3,16 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from rag.corpus.documents import Corpus
 from rag.corpus.markers import MARKER, WORD, apply_edits, escape, replace_markers, short_checksum, write_marker
 from rag.corpus.quotations import occurrences
+from rag.corpus.writing import write_whole
 
 LONGEST_KEPT = 12
 # Boilerplate can recur thousands of times, and any one place will do to restore it from.
@@ -64,11 +66,12 @@ class Phrases:
 class Elider:
     """Swaps stretches of more than 12 words copied from a corpus for markers, and back.
 
-    `restore(elide(text)) == text` for any text.
+    `restore(elide(text)) == text` for any text. Each stretch is also kept in the first of the `folders`, and looked for
+    in all of them, so that it outlives a change to its document.
     """
 
-    def __init__(self, corpus: Corpus) -> None:
-        self.corpus = corpus
+    def __init__(self, corpus: Corpus, folders: Sequence[Path] = ()) -> None:
+        self.corpus, self.folders = corpus, folders
 
     def elide(self, text: str) -> str:
         """The text with a marker for each copied stretch, whatever its case, white space and punctuation."""
@@ -81,7 +84,7 @@ class Elider:
         return "".join([*parts, *self._elided_parts(text[done:])])
 
     def restore(self, text: str) -> str:
-        """The text with its stretches put back. A marker whose stretch is not in the corpus stays."""
+        """The text with its stretches put back. A marker stays unless a stretch with its checksum is found."""
         return replace_markers(text, self._restored)
 
     @cached_property
@@ -101,9 +104,11 @@ class Elider:
             if len(text[start:end].split()) <= LONGEST_KEPT:
                 first += 1
                 continue
-            source = slice(*self._words(name).span(place, count))
+            begins, ends = self._words(name).span(place, count)
+            source = self.corpus.documents[name].text[begins:ends]
+            self._keep(source)
             yield escape(text[done:start])
-            yield write_marker(text[start:end], self.corpus.documents[name].text[source], name, source.start)
+            yield write_marker(text[start:end], source, name, begins)
             first, done = first + count, end
         yield escape(text[done:])
 
@@ -117,17 +122,25 @@ class Elider:
             copies.append((count, name, place))
         return max(copies, key=lambda copy: copy[0])
 
+    def _keep(self, source: str) -> None:
+        for folder in self.folders[:1]:
+            if not (folder / ".gitignore").exists():
+                write_whole(b"*\n", folder / ".gitignore")
+            if not (file := folder / f"{short_checksum(source)}-{len(source)}.txt").exists():
+                write_whole(source.encode("utf-8"), file)
+
     def _restored(self, marker: re.Match[str]) -> str:
-        document = self.corpus.documents.get(unquote(marker["document"]))
-        if document is None:
-            return marker[0]
-        start, end = int(marker["start"]), int(marker["end"])
-        source = document.text[start:end]
-        if short_checksum(source) == marker["checksum"]:
-            return apply_edits(source, marker["edits"])
-        moved = [document.text[slice(*span)] for span in occurrences(marker["words"], document.text)]
-        for source in moved:
+        for source in self._candidates(marker):
             if short_checksum(source) == marker["checksum"]:
                 return apply_edits(source, marker["edits"])
-        nearest = min(moved, key=lambda source: abs(len(source) - (end - start)), default="")
-        return nearest if abs(len(nearest) - (end - start)) < (end - start) / 2 else marker[0]
+        return marker[0]
+
+    def _candidates(self, marker: re.Match[str]) -> Iterator[str]:
+        """The stretch where it was, the copy that was kept, and other places with its first and last words."""
+        document = self.corpus.documents.get(unquote(marker["document"]))
+        text, start, end = document.text if document else "", int(marker["start"]), int(marker["end"])
+        yield text[start:end]
+        for folder in self.folders:
+            if (file := folder / f"{marker['checksum']}-{end - start}.txt").is_file():
+                yield file.read_bytes().decode("utf-8", errors="replace")
+        yield from (text[slice(*span)] for span in occurrences(marker["words"], text))

@@ -10,7 +10,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 WORD = re.compile(r"([^\W_]+)")
 SHOWN_WORDS = 4
@@ -26,6 +26,11 @@ CASES: dict[str, Callable[[str], str]] = {"U": str.upper, "L": str.lower, "C": s
 def is_elided(text: str) -> bool:
     """Whether the text holds a marker."""
     return any(found["words"] for found in ESCAPE_OR_MARKER.finditer(text))
+
+
+def elided_documents(text: str) -> list[str]:
+    """The documents that the text's markers stand for."""
+    return sorted({unquote(found["document"]) for found in ESCAPE_OR_MARKER.finditer(text) if found["words"]})
 
 
 def readable(text: str) -> str:

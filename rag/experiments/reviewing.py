@@ -12,5 +12,4 @@ if TYPE_CHECKING:
 
 def review_questions(study: Study, path: Path | str) -> "ipywidgets.Widget":
     """A widget in which a person accepts, edits or rejects each draft in the file. Each decision is saved at once."""
-    elider = study.workspace.elider
-    return DraftReview(study.root / path, elider.corpus if elider else None).box
+    return DraftReview(study.root / path, study.store.corpus()).box

@@ -1,7 +1,7 @@
-"""The rule that proposes a label for a row, and the labels that readers have already given."""
+"""The rule that proposes a label for a row."""
 
 from rag.metrics.formulas import grounded
-from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, PASS, Annotation, Item, Label, Pattern, Record
+from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, PASS, Annotation, Item, Label, Pattern
 
 ENOUGH_RECALL = 0.5
 BOTH_SIDES = 0.7
@@ -73,20 +73,3 @@ def _first(item: Item, *metrics: str) -> float | None:
 
 def _by_rule(label: Label, note: str, pattern: Pattern | None = None) -> Annotation:
     return Annotation(label=label, note=note, by="rule", pattern=pattern)
-
-
-def carry_over(items: list[Item], earlier: list[Record]) -> None:
-    """Give each row the label that a reader gave the same question, chunks and answer. `earlier` is oldest first."""
-    labels: dict[tuple, Annotation] = {}
-    for by in ("model", "human"):
-        for record in earlier:
-            labels |= {
-                _seen(item): item.annotation for item in record.items if item.annotation and item.annotation.by == by
-            }
-    for item in items:
-        item.annotation = labels.get(_seen(item), item.annotation)
-
-
-def _seen(item: Item) -> tuple:
-    chunks = None if item.chunks is None else tuple((chunk.document, chunk.text) for chunk in item.chunks)
-    return item.question, item.expected_answer, item.answer, chunks

@@ -1,10 +1,11 @@
 """What a system or a judge needs before it can run. `rag doctor` checks it, and `rag prepare` gets the models."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from rag.config.services import Langflow, ModelServer
+from rag.config.services import Http, Langflow, ModelServer
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -31,3 +32,8 @@ def server_keys(server: ModelServer | Langflow, section: str) -> list[Key]:
         return []
     required = "api_key_env" in server.model_fields_set or urlsplit(server.base_url).hostname not in LOOPBACK
     return [Key(server.api_key_env, section, required)]
+
+
+def placeholder_keys(service: Http | Langflow, section: str) -> list[Key]:
+    """The variables that a table of settings names as `${NAME}`."""
+    return [Key(variable, section, True) for variable in re.findall(r"\$\{(\w+)\}", service.model_dump_json())]

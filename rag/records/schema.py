@@ -1,8 +1,8 @@
 """What a run record holds. `docs/run.schema.json` is written from these models."""
 
 import datetime
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -15,6 +15,9 @@ Pattern = Literal[
     "missed passage", "wrong abstention", "missed abstention", "omission", "misled by a chunk", "ungrounded claim"
 ]
 Status = Literal["draft", "accepted", "edited", "rejected"]
+# Format 2 only adds optional fields, so a record of format 1 reads as it stands.
+Format = Literal[1, 2]
+FORMAT: Format = 2
 Share = Annotated[float, Field(ge=0, le=1)]
 
 RAGAS_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
@@ -165,6 +168,7 @@ class Annotation(StrictModel):
     note: str
     by: Literal["rule", "model", "human"]
     pattern: Pattern | None = None
+    at: AwareDatetime | None = Field(None, description="When a person or model gave it. If null, the record's date.")
 
 
 class Usage(StrictModel):
@@ -247,15 +251,28 @@ class Provenance(StrictModel):
 
 
 class RecordBase(StrictModel):
-    """What a run shares with the other records that have `items`."""
+    """What a run shares with the records of experiments."""
 
-    format: Literal[1] = 1
+    format: Format = FORMAT
     phase: int | None = None
     created: AwareDatetime
     label: str = ""
     config: dict[str, Any] = {}
     provenance: Provenance = Provenance()
     elided: bool = Field(False, description="Long stretches of the corpus stand as markers in the items.")
+
+    def rewritten(self, rewrite: Callable[[str], str], elided: bool) -> Self:
+        """A copy in which each text that may quote the corpus has been elided, or restored."""
+
+        def visit(value: object) -> object:
+            if isinstance(value, dict):
+                return {key: inner if key == "header" else visit(inner) for key, inner in value.items()}
+            if isinstance(value, list):
+                return [visit(inner) for inner in value]
+            return rewrite(value) if isinstance(value, str) else value
+
+        rows = [row.model_validate(visit(row.model_dump(mode="json"))) for row in vars(self).get("items", [])]
+        return self.model_copy(update={"elided": elided} | ({"items": rows} if rows else {}))
 
 
 class Record(RecordBase):

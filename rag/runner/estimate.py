@@ -7,10 +7,8 @@ from rag.config import Settings
 from rag.metrics.formulas import checks_for
 from rag.records.schema import CITATION_METRICS, RAGAS_METRICS, Costs, Item, Record, Spent, Usage
 from rag.runner.budget import priced
-from rag.runner.planning import blank_items, for_repeats, knowledge_base
-from rag.runner.workspace import Workspace
-from rag.systems.choosing import system_name
-from rag.tabular.questions import QuestionSet
+from rag.runner.options import RunOptions
+from rag.runner.planning import Plan
 
 TOKENS_A_WORD = 1.35
 ANSWER_TOKENS = 60
@@ -29,23 +27,11 @@ class Forecast:
     bases: dict[str, str] = field(default_factory=dict)
 
 
-def estimate(
-    workspace: Workspace,
-    settings: Settings,
-    phase: int | None,
-    test_set: QuestionSet,
-    earlier: list[Record],
-    system: Any,
-    repeats: int,
-    limit: int | None,
-    metrics: tuple[str, ...],
-    retrieval_only: bool,
-) -> Forecast:
+def estimate(plan: Plan, options: RunOptions, earlier: list[Record]) -> Forecast:
     """`earlier` is oldest first."""
-    name = system_name(settings, system)
-    settings = for_repeats(settings, repeats, bool(name))
-    items = blank_items(workspace, test_set, None if name else knowledge_base(workspace, phase), limit)
-    forecast = Forecast(len(items) * repeats)
+    settings, items, name = plan.settings, plan.rows, "" if plan.system.own else plan.system.name
+    phase, metrics, retrieval_only = options.phase, options.metrics, options.retrieval_only
+    forecast = Forecast(len(items))
     chunks = 0 if phase == 0 and not name else settings.retrieval.top_k
     wanted = set() if retrieval_only else set(metrics) - set(CITATION_METRICS)
     alike = [record for record in earlier if _same_system(record, settings, name, phase)]
@@ -62,7 +48,7 @@ def estimate(
             rows, scale = [spent], forecast.rows / len(past.items)
             forecast.bases[party] = f"the run of {past.created:%Y-%m-%d}, of {len(past.items)} rows"
         else:
-            scale, forecast.bases[party] = repeats, "the texts' lengths and round figures" if rows else "no call"
+            scale, forecast.bases[party] = 1, "the texts' lengths and round figures" if rows else "no call"
         total = sum(rows, Usage())
         usage = Usage(
             prompt_tokens=round(total.prompt_tokens * scale),

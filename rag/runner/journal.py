@@ -42,11 +42,12 @@ class Journal:
 
 
 @contextmanager
-def open_journal(folder: Path, key: str, fresh: bool = False) -> Iterator[Journal]:
-    """The journal that a run with this key left behind, or a new one. That of a run still going is left to it."""
+def open_journal(folder: Path, key: str, study: Path, fresh: bool = False) -> Iterator[Journal]:
+    """The journal that this study's run with this key left behind, or a new one. A run still going keeps its own."""
     with _explained(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for path in [*sorted(folder.glob(f"{key}-*.jsonl")), None]:
+        left = [path for path in sorted(folder.glob(f"{key}-*.jsonl")) if _belongs(path, study)]
+        for path in [*left, None]:
             chosen = path or folder / f"{key}-{uuid.uuid4().hex[:8]}.jsonl"
             lock = FileLock(chosen.with_suffix(".lock"), timeout=0)
             with suppress(Timeout):
@@ -57,11 +58,18 @@ def open_journal(folder: Path, key: str, fresh: bool = False) -> Iterator[Journa
                 _release(lock, path)
         journal = Journal(chosen)
     try:
+        journal.keep("study", str(study))
         yield journal
     finally:
         with journal._turn:  # a call that ends after this must not write to a file that another run may hold
             journal.path = None
         _release(lock, chosen)
+
+
+def _belongs(path: Path, study: Path) -> bool:
+    """Studies may share a cache, and a study may have been moved since its run began."""
+    owner = Path(Journal(path).kept.get("study", study))
+    return owner == study or path.is_relative_to(study) or not owner.exists()
 
 
 def _release(lock: FileLock, path: Path) -> None:

@@ -2,21 +2,20 @@
 
 import contextlib
 import logging
-import re
 from pathlib import Path
 from typing import Any
 
-from rag.corpus import is_elided, read_text
 from rag.corpus.manifest import checksum
-from rag.errors import InputError
+from rag.errors import InputError, resumable
 from rag.judges.scoring import make_judge
 from rag.records.files import read_json
-from rag.records.runs import load_record
+from rag.records.labels import date_labels
+from rag.records.runs import MAX_MEGABYTES, missing_text
 from rag.records.schema import Provenance, Record
 from rag.runner import provenance
-from rag.runner.asking import placed
 from rag.runner.budget import Ledger
 from rag.runner.workspace import Workspace
+from rag.systems.outside import placed
 from rag.tabular.answers import read_answers
 from rag.tabular.passages import cite
 from rag.tabular.questions import QuestionSet
@@ -24,12 +23,14 @@ from rag.tabular.questions import QuestionSet
 log = logging.getLogger("rag")
 
 
+@resumable()
 def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> Record:
     """`source` is the path of a record or a table, or a table in memory."""
     record = _saved(workspace, source) if _is_record(source) else _outside(workspace, source)
-    judge, ledger = make_judge(workspace.settings.judge, workspace.cache), Ledger(workspace.settings, workspace.cache)
+    settings = workspace.settings()
+    judge, ledger = make_judge(settings.judge, workspace.cache), Ledger(settings, workspace.cache)
     for item in record.items:
-        if item.answer is not None and "the budget was reached" in (item.error or ""):
+        if record.stopped and item.answer is not None:
             item.error = None  # it was answered, and only the judge did not get to it
     ledger.run(record.items, judge, metrics)
     if ledger.stopped:
@@ -42,23 +43,31 @@ def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> R
         update=machine.model_dump(include={"packages", "commit", "hardware"})
         | {"judge": judge.name, "models": record.provenance.models | machine.models}
     )
-    record.config["judge"] = workspace.settings.judge.model_dump()
+    record.config["judge"] = settings.judge.model_dump()
+    corpus = workspace.store.corpus()
+    record.provenance.redistribute &= corpus.redistribute if corpus else settings.corpus.redistribute
     record.created = provenance.now()
     return record
 
 
 def _is_record(source: Any) -> bool:
-    if isinstance(source, Path) and source.suffix.lower() != ".xlsx" and re.match(r"\s*\{", read_text(source)):
-        with contextlib.suppress(InputError):  # JSON Lines, or a fault that the reader of tables will name
-            data = read_json(source)
-            return isinstance(data.get("format"), int) and bool({"items", "kind", "created"} & data.keys())
+    if not isinstance(source, Path) or source.suffix.lower() in (".xlsx", ".csv", ".tsv"):
+        return False
+    with contextlib.suppress(InputError):  # JSON Lines, or a fault that the reader of tables will name
+        data = read_json(source, MAX_MEGABYTES)
+        return (
+            isinstance(data, dict)
+            and isinstance(data.get("format"), int)
+            and bool({"items", "kind", "created"} & data.keys())
+        )
     return False
 
 
 def _saved(workspace: Workspace, path: Path) -> Record:
-    record = load_record(path, workspace.elider)
-    if not record.provenance.redistribute and any(is_elided(item.model_dump_json()) for item in record.items):
-        raise InputError(f"{path.name}: its text is elided and the corpus is not here. Get it with: rag corpus fetch")
+    record = workspace.store.open(path)
+    if not record.provenance.redistribute and (missing := missing_text(record, record.items)):
+        raise InputError(f"{path.name}: {missing}")
+    date_labels(record)
     return record
 
 
@@ -77,5 +86,4 @@ def _outside(workspace: Workspace, source: Any) -> Record:
                     item.chunks = item.chunks and [placed(chunk, corpus, cited) for chunk in item.chunks]
                 if citations:
                     origin.corpus, origin.corpus_hash = corpus.name, corpus.hash
-                    origin.redistribute = corpus.redistribute
     return Record(created=provenance.now(), label=path.stem, provenance=origin, items=items)

@@ -2,15 +2,14 @@
 
 from contextlib import AbstractContextManager
 
-from rag.study import Study
+from rag.runner.workspace import Workspace
 
 
-def serve(study: Study, phase: int | None = None, port: int = 0) -> AbstractContextManager[str]:
+def serve(study: Workspace, phase: int | None = None, port: int = 0) -> AbstractContextManager[str]:
     """`with serve(study) as url:` serves on loopback until the block ends. With no phase, the whole corpus."""
     from rag.runner.planning import knowledge_base
     from rag.systems.pipeline.system import Pipeline
     from rag.systems.server import serving
 
-    workspace = study.workspace
-    corpus = knowledge_base(workspace, phase)
-    return serving(Pipeline(corpus, study.settings(phase), workspace.cache, workspace.cache_folder / "chroma"), port)
+    corpus = knowledge_base(study, phase)
+    return serving(Pipeline(corpus, study.settings(phase), study.cache, study.cache_folder / "chroma"), port)

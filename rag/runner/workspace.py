@@ -1,32 +1,65 @@
-"""Where a study keeps its files, and which corpus and questions its settings lead to."""
+"""A study's folder: its settings, and the documents, questions, cache and records that they lead to."""
 
+import copy
 import logging
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Self
 
-from rag.config import Settings
-from rag.corpus import Corpus, Elider, find_corpus
+from rag.config import Settings, find_study_file, parse_settings
+from rag.corpus import Corpus, find_corpus, read_text
 from rag.errors import InputError
 from rag.models.cache import CallCache
-from rag.records.files import Model, dated, read_json, validated
-from rag.records.runs import Kind, restored, save_record
-from rag.records.schema import RecordBase
+from rag.records.store import RecordStore
+from rag.runner.options import check_phase
+from rag.systems.registry import check_system, make_system
 from rag.tabular.questions import QuestionSet, load_questions
 
 log = logging.getLogger("rag")
 
 
-@dataclass
 class Workspace:
-    root: Path
-    settings: Settings
-    _held_back: list[logging.LogRecord] = field(default_factory=list, init=False, repr=False)
+    """What the runner and the experiments need of a study. `rag.Study` adds what a notebook calls."""
 
-    @property
-    def results(self) -> Path:
-        return self.root / "results"
+    def __init__(self, root: Path, text: str = "", overrides: Iterable[str] = (), source: str = "rag.toml") -> None:
+        self.root, self._text, self._source = root, text, source
+        self._overrides = (overrides,) if isinstance(overrides, str) else tuple(overrides)
+        self._settings = self.settings()
+        self._held_back: list[logging.LogRecord] = []
+
+    @classmethod
+    def load(cls, config: Path | str | None = None, overrides: Iterable[str] = ()) -> Self:
+        """The study in `config`, or the nearest `rag.toml`. Overrides read `section.key=value`."""
+        path = Path(config).resolve() if config else find_study_file(Path.cwd())
+        return cls(path.parent, read_text(path, max_megabytes=1), overrides, path.name)
+
+    @classmethod
+    def nearest(cls, overrides: Iterable[str] = ()) -> Self:
+        """The study in or above this folder, or else the defaults."""
+        try:
+            path = find_study_file(Path.cwd())
+        except InputError:
+            return cls(Path.cwd(), overrides=overrides)
+        return cls.load(path, overrides)
+
+    def changed(self, *overrides: str) -> Self:
+        """The same study with some settings changed, each as `section.key=value`."""
+        return type(self)(self.root, self._text, (*self._overrides, *overrides), self._source)
+
+    def settings(self, phase: int | None = None) -> Settings:
+        """The settings, with those of the `[phases.N]` table in force if a phase is given."""
+        settings = parse_settings(self._text, self._source, phase, self._overrides)
+        check_system(settings)
+        return settings
+
+    @cached_property
+    def store(self) -> RecordStore:
+        settings = self._settings
+        names = self._source, settings.questions.test, settings.questions.tuning, settings.corpus.manifest
+        inputs = [self.root / name for name in names if name]
+        return RecordStore(self.root, lambda: self._corpus_or_none, settings.report.published, inputs)
 
     @property
     def cache_folder(self) -> Path:
@@ -34,10 +67,11 @@ class Workspace:
 
     @cached_property
     def cache(self) -> CallCache:
-        return CallCache(self.cache_folder / "calls", self.settings.cluster)
+        return CallCache(self.cache_folder / "calls", self._settings.cluster)
 
     @cached_property
     def corpus(self) -> Corpus:
+        """The documents, downloaded if need be."""
         local = vars(self).get("local_corpus")
         if local and local.name != "sample":
             while self._held_back:
@@ -45,13 +79,13 @@ class Workspace:
             return local
         corpus = self._find(download=True)
         # What was at hand before a download is no longer what records should be read with.
-        vars(self).pop("elider", None)
+        vars(self).pop("_corpus_or_none", None)
         vars(self)["local_corpus"] = corpus
         return corpus
 
     @cached_property
     def local_corpus(self) -> Corpus:
-        """Found in silence. Its warnings, such as a skipped file, are given if it comes to be used as `corpus`."""
+        """The documents at hand without the network. Warnings, such as of a skipped file, wait for a run."""
 
         def hold_back(record: logging.LogRecord) -> bool:
             self._held_back.append(record)
@@ -63,9 +97,9 @@ class Workspace:
         finally:
             log.removeFilter(hold_back)
 
-    def on(self, corpus: Corpus) -> "Workspace":
+    def on(self, corpus: Corpus) -> Self:
         """The same files and cache, with other documents."""
-        other = Workspace(self.root, self.settings)
+        other = copy.copy(self)
         vars(other).update(cache=self.cache, corpus=corpus, local_corpus=corpus)
         return other
 
@@ -74,23 +108,36 @@ class Workspace:
         try:
             corpus = self.local_corpus
         except InputError:
-            if self.settings.corpus.path or os.environ.get("RAG_CORPUS"):
+            if self._settings.corpus.path or os.environ.get("RAG_CORPUS"):
                 raise
             return None
         return corpus if corpus.name != "sample" or cites(test_set, corpus) else None
 
     @cached_property
-    def elider(self) -> Elider | None:
-        """For reading records, which must open with no corpus too."""
+    def _corpus_or_none(self) -> Corpus | None:
+        """For records, which must open with no corpus too."""
         try:
-            return Elider(self.local_corpus)
+            return self.local_corpus
         except InputError:
             return None
 
     def _find(self, download: bool) -> Corpus:
-        corpus = self.settings.corpus
+        corpus = self._settings.corpus
         folder, manifest = (self.root / name if name else None for name in (corpus.path, corpus.manifest))
         return find_corpus(self.root, folder, manifest, corpus.redistribute, download)
+
+    @property
+    def test_set(self) -> QuestionSet:
+        """The study's own questions. A run that falls back on the sample corpus asks the sample's instead."""
+        return load_questions(self.root / self._settings.questions.test)
+
+    def asked(self, phase: int | None, system: Any = None) -> tuple[Settings, QuestionSet]:
+        """The settings and the questions of a run."""
+        check_phase(phase)
+        settings = self.settings(phase)
+        if make_system(settings, self, system).own:
+            return settings, self.questions(settings.questions.test, self.corpus)
+        return settings, load_questions(self.root / settings.questions.test)
 
     def questions(self, name: str, corpus: Corpus) -> QuestionSet:
         """The set in the file `name`. If that is about other documents than the sample's, the sample's own."""
@@ -103,37 +150,10 @@ class Workspace:
 
     def first_document(self) -> str:
         """Phase 1's document: the one named in the settings, or in another corpus the first."""
-        named, first = self.settings.corpus.first_document, next(iter(self.corpus.documents))
+        named, first = self._settings.corpus.first_document, next(iter(self.corpus.documents))
         if named and named not in self.corpus.documents and self.corpus.name != "sample":
             log.warning("%s is not in this corpus, so phase 1 uses %s.", named, first)
         return named if named in self.corpus.documents else first
-
-    def record_paths(self, pattern: str = "*.json") -> list[Path]:
-        return [
-            path for folder in (self.results, self.root / "tests" / "results") for path in sorted(folder.glob(pattern))
-        ]
-
-    def saved(self, model: type[Model], stem: str) -> Model | None:
-        """The published record of a kind other than a run, or else the newest. A damaged one is named and skipped."""
-        published = [self.root / name for name in self.settings.report.published]
-        for path in sorted(self.record_paths(f"{stem}_*.json"), key=lambda path: path in published)[::-1]:
-            try:
-                return validated(model, read_json(path), path.name)
-            except InputError as error:
-                log.warning("%s It is left out.", error)
-        return None
-
-    def open(self, model: type[Kind], name: Path | str) -> Kind:
-        """A record that has rows as a run has, and more beside them."""
-        path = self.root / name
-        return restored(validated(model, read_json(path), path.name), self.elider)
-
-    def save(self, record: RecordBase, stem: str, output: Path | None) -> Path:
-        """Under a dated name of its own unless `output` names the file. Only `results/` is published, so elided."""
-        path = output or dated(self.results, stem)
-        guarded = not record.provenance.redistribute and path.resolve().is_relative_to(self.results.resolve())
-        elider = Elider(self.local_corpus if record.provenance.system else self.corpus) if guarded else None
-        return save_record(record, path, elider, replace=output is not None)
 
 
 def cites(test_set: QuestionSet, corpus: Corpus) -> bool:

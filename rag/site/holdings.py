@@ -16,7 +16,7 @@ from rag.experiments.robustness.record import RobustnessRecord
 from rag.experiments.sweep.record import SweepRecord
 from rag.experiments.validation.record import Validation
 from rag.records.files import read_json, validated
-from rag.records.runs import NotARun
+from rag.records.runs import OtherKind
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -45,7 +45,7 @@ class Holdings:
     def of(cls, study: "Study", listed: Iterable[Path]) -> Self:
         """All that is in the folders of results, and the files in `listed` wherever they are."""
         found = cls()
-        for path in dict.fromkeys([*study.workspace.record_paths(), *listed]):
+        for path in dict.fromkeys([*study.store.paths(), *listed]):
             try:
                 found._add(study, path)
             except InputError as error:
@@ -57,7 +57,7 @@ class Holdings:
     def _add(self, study: "Study", path: Path) -> None:
         try:
             self.runs.append(study.open(path))
-        except NotARun:
+        except OtherKind:
             data = read_json(path)
             if model := KINDS.get(str(data["kind"])):
                 validated(model, data, path.name)

@@ -16,9 +16,7 @@ def start_kernel() -> Iterator[NotebookClient]:
     kernel = NotebookClient(new_notebook(), kernel_name="python3", timeout=CELL_SECONDS, record_timing=False)
     kernel.extra_arguments = ["--IPKernelApp.log_level=ERROR"]
     with kernel.setup_kernel():
-        execute(
-            kernel, [new_code_cell("from rag.records.runs import remember_records\nremember_records()")], Path.cwd()
-        )
+        execute(kernel, [new_code_cell("import rag")], Path.cwd())
         yield kernel
 
 

@@ -1,9 +1,20 @@
-"""What a system that is not ours must offer."""
+"""A system that is not ours is asked one question at a time, and its replies are checked."""
 
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import PureWindowsPath
 
-from rag.records.schema import Chunk, Usage
+from rag.corpus import Corpus, locate
+from rag.errors import CallFailed
+from rag.models.threads import in_threads
+from rag.records.schema import Chunk, Item, Usage
+from rag.systems.base import System, Task
+
+MAX_CHUNKS = 1000
+MAX_CHARACTERS = 5_000_000
 
 
 @dataclass
@@ -17,9 +28,68 @@ class Reply:
     cited: list[str] = field(default_factory=list)
 
 
-class OutsideSystem(Protocol):
-    def prepare(self) -> None:
-        """Called once, before the first question."""
+class OutsideSystem(System):
+    _prepared = False
 
+    def prepare(self) -> None:
+        """Check the settings and connect. Called once, before the first question."""
+
+    @abstractmethod
     def ask(self, question: str, retrieval_only: bool = False) -> Reply:
         """Called from several threads. CallFailed is this question's error; InputError stops the run."""
+
+    def answer(self, items: list[Item], task: Task, done: Callable[[Item], None]) -> None:
+        def answer_one(item: Item) -> None:
+            started = time.perf_counter()
+            try:
+                vars(item).update(vars(_checked(self.ask(item.question, task.retrieval_only), task.retrieval_only)))
+            except CallFailed as failure:
+                item.error = _writable(str(failure)) or "the call failed"
+            item.seconds = round(time.perf_counter() - started, 3)
+            if item.chunks and task.documents:
+                item.chunks = [placed(chunk, task.documents, item.documents) for chunk in item.chunks]
+            done(item)
+
+        if not self._prepared:
+            self.prepare()
+            self._prepared = True
+        in_threads(answer_one, items, self.settings.system.concurrency, "Asking")
+
+
+def _checked(reply: Reply, retrieval_only: bool) -> Reply:
+    answer, chunks = None if retrieval_only else reply.answer, reply.chunks
+    if retrieval_only and chunks is None:
+        raise CallFailed("the reply has no chunks")
+    if not retrieval_only and not (answer or "").strip():
+        raise CallFailed("the answer is empty")
+    texts = [answer or "", *(chunk.text for chunk in chunks or [])]
+    if len(chunks or []) > MAX_CHUNKS or sum(map(len, texts)) > MAX_CHARACTERS:
+        raise CallFailed(f"the reply is over the limit of {MAX_CHUNKS:,} chunks or {MAX_CHARACTERS:,} characters")
+    cited = list(map(_writable, reply.cited))
+    chunks = chunks and [_tidied(chunk) for chunk in chunks]
+    return Reply(answer and _writable(answer), chunks, reply.usage, reply.truncated, cited)
+
+
+def _writable(text: str) -> str:
+    """Half of a character, as in a reply cut short, would keep the whole record from being saved."""
+    return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def _tidied(chunk: Chunk) -> Chunk:
+    score = chunk.score if chunk.score is not None and math.isfinite(chunk.score) else None
+    texts = {name: _writable(getattr(chunk, name)) for name in ("document", "header", "text")}
+    return chunk.model_copy(update=texts | {"score": score})
+
+
+def placed(chunk: Chunk, corpus: Corpus, cited: list[str]) -> Chunk:
+    """With its place in our cleaned text, or with none: another system counts its offsets in another text."""
+    name = chunk.document if chunk.document in corpus.documents else PureWindowsPath(chunk.document).name
+    for document in (corpus.documents.get(other) for other in ([name] if name in corpus.documents else cited)):
+        if document is None or not chunk.text.strip():
+            continue
+        start = chunk.start if document.text[chunk.start : chunk.end] == chunk.text else None
+        start = document.text.find(chunk.text) if start is None else start
+        span = (start, start + len(chunk.text)) if start >= 0 else locate(chunk.text, document.text)
+        if span:
+            return chunk.model_copy(update={"document": document.name, "start": span[0], "end": span[1]})
+    return chunk.model_copy(update={"start": None, "end": None})

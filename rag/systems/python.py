@@ -2,33 +2,61 @@
 
 import asyncio
 import inspect
-import os
-import re
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
+from rag.config import Settings
 from rag.errors import CallFailed, InputError
+from rag.models.needs import Needs
 from rag.models.threads import POLL_SECONDS
-from rag.systems.outside import Reply
+from rag.records.schema import Record
+from rag.systems.base import Resources
+from rag.systems.outside import OutsideSystem, Reply
 from rag.systems.replies import as_reply
+from rag.systems.targets import described, imported, ordinal, source_of
 from rag.systems.tokens import counted, listening
 
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
-SECRET_TEXT = re.compile(r"\bsk-[\w*-]+|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+")
 
+class PythonSystem(OutsideSystem):
+    """The object `given`, or else the one that `system.function` names.
 
-class PythonSystem:
-    """With a `timeout` of 0 there is no limit, and a plain function runs in the thread that asks."""
+    With a `system.timeout` of 0 there is no limit, and a plain function runs in the thread that asks.
+    """
 
-    def __init__(self, target: Any, timeout: float) -> None:
-        self.target, self.timeout = target, timeout
-        self.call: Callable[[str], Any] = getattr(target, "query", target)
+    def __init__(self, settings: Settings, study: Resources, given: Any = None) -> None:
+        super().__init__(settings, study)
+        self.given, self.timeout = given, settings.system.timeout
+        self.function = settings.system.function if given is None else getattr(given, "__name__", type(given).__name__)
+
+    @property
+    def name(self) -> str:
+        return f"python: {self.function}"
+
+    def needs(self) -> Needs:
+        place = self.function.rpartition(":")[0]
+        files = {"system.function": place} if place.endswith(".py") else {}
+        return Needs(settings={"system.function": self.function}, files=files)
+
+    def version(self) -> str:
+        target, file_text = self._loaded
+        plain = inspect.isfunction(target) and not target.__closure__ and target.__name__ != "<lambda>"
+        return source_of(target) + (file_text if plain or self.given is None else str(ordinal(target, self.name)))
+
+    def sign(self, record: Record) -> None:
+        super().sign(record)
+        record.config["system"] |= {"kind": "python", "function": self.function}
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, str]:
+        return imported(self.function, self.study.root) if self.given is None else (self.given, "")
 
     def prepare(self) -> None:
+        self.target = self._loaded[0]
+        self.call: Callable[[str], Any] = getattr(self.target, "query", self.target)
         if not callable(self.call) or inspect.isclass(self.target):
             what = "a class" if inspect.isclass(self.target) else f"of type {type(self.target).__name__}"
             raise InputError(f"The system is {what}. Give a function of one question, or a llama-index query engine.")
@@ -120,13 +148,3 @@ def _explained(error: BaseException) -> Exception:
     if any(getattr(part, "status_code", None) == 401 for part in (error, getattr(error, "response", None))):
         return InputError(f"The system's key was refused ({type(error).__name__}, HTTP 401).")
     return CallFailed(described(error))
-
-
-def described(error: BaseException) -> str:
-    """One line that may be recorded: an exception's text can quote a key."""
-    text = str(error)
-    for name, value in os.environ.items():
-        if SECRET_NAME.search(name) and len(value.strip()) >= 8:
-            text = text.replace(value.strip(), "***")
-    text = " ".join(SECRET_TEXT.sub("***", text).split())[:300]
-    return text if isinstance(error, CallFailed) else f"{type(error).__name__}: {text}".removesuffix(": ")

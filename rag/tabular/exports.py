@@ -6,9 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rag.corpus import Corpus, is_elided, locate
+from rag.corpus import Corpus, locate
 from rag.corpus.writing import write_whole
 from rag.errors import InputError
+from rag.records.runs import missing_text
 from rag.records.schema import Item, Record
 from rag.tabular.spreadsheets import csv_text, xlsx_bytes
 from rag.tabular.tables import EXPORTED
@@ -22,10 +23,8 @@ def exported(record: Record, source: Path, format: str, corpus: Corpus | None = 
     if format not in FORMATS.values():
         raise InputError(f"There is no format {format}. Choose from {', '.join(FORMATS.values())}.")
     if not record.provenance.redistribute:
-        if any(is_elided(item.model_dump_json()) for item in record.items):
-            raise InputError(
-                f"{source.name}: its text is elided and the corpus is not here. Get it with: rag corpus fetch"
-            )
+        if missing := missing_text(record, record.items):
+            raise InputError(f"{source.name}: {missing}")
         logging.getLogger("rag").warning("The export holds text of a corpus that may not be passed on.")
 
     def rows(make: Callable[[Item], dict[str, Any]]) -> list[dict[str, Any]]:

@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from rag.analysis.diagnosis import WORTH_TRYING, pattern
 from rag.analysis.rows import cited_spans, outcome
-from rag.corpus import is_elided, readable
+from rag.corpus import readable
+from rag.records.runs import missing_text
 from rag.records.schema import Chunk, Citation, Claim, Item, Record, Verdict
 from rag.views import wording
 from rag.views.html import render, styled
@@ -42,7 +43,7 @@ def card(item: Item, record: Record, blind: bool = False, anchor: str = "") -> M
 
 def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
     """What a card's template is filled with, for the page and for the terminal."""
-    elided = _holds_marker(item.model_dump())
+    elided = missing_text(record, [item])
     if elided or record.elided:
         item = Item.model_validate(_readable(item.model_dump()))
     if blind:
@@ -86,12 +87,6 @@ def deciding(claim: Claim) -> tuple[int, Verdict] | None:
     """The rank and verdict of the chunk that best supports the claim, else contradicts it, else comes nearest."""
     ranked = enumerate(claim.chunks, 1)
     return max(ranked, key=lambda one: (one[1].supported, one[1].label == "contradicted", one[1].score), default=None)
-
-
-def _holds_marker(value: object) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_holds_marker, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and is_elided(value)
 
 
 def _readable(value: object) -> object:

@@ -50,9 +50,12 @@ def test_a_stretch_that_has_moved_is_found_by_its_words():
     assert elider("Welcome. " + SPEECH).restore(elider().elide(COPY.upper())) == COPY.upper()
 
 
-def test_a_stretch_that_reads_a_little_differently_is_taken_as_it_now_reads():
-    other = SPEECH.replace("harbour levy", "harbourlevy").replace("herring", "salt herring")
-    assert elider(other).restore(ELIDED) == other[14:132]
+def test_a_stretch_that_reads_differently_stays_a_marker_unless_a_copy_was_kept(tmp_path):
+    words = SPEECH.split()
+    edited = elider(" ".join([*words[:9], "ninety", *words[10:]]))
+    assert edited.restore(ELIDED) == ELIDED
+    Elider(elider().corpus, [tmp_path]).elide(COPY)
+    assert Elider(edited.corpus, [tmp_path]).restore(ELIDED) == COPY
 
 
 @pytest.mark.parametrize("other", [elider(name="other.txt"), elider("Quite another speech.")])

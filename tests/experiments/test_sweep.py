@@ -146,7 +146,7 @@ def test_the_command_scores_as_separate_runs_do_and_splits_each_chunking_once(st
     with pytest.raises(SystemExit, match="0"):
         main(["sweep", "--retrieval-only", *grid, "--csv", "cells.csv"])
     assert index._index.cache_info().misses == 2
-    (path,) = study.workspace.record_paths()
+    (path,) = study.store.paths()
     assert str(path) in capsys.readouterr().out
     assert study.runs() == []
     record = saved_sweep(study).record

@@ -6,7 +6,7 @@ import pytest
 
 from rag.config import JudgeSettings
 from rag.judges.scoring import make_judge, score_items
-from rag.metrics.passing import carry_over
+from rag.records.labels import carry_over
 from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, METRICS, PASS, Annotation, Chunk, Citation, Item, Record
 
 FACT = "In March 2031 the Bank, led by Governor Torvane, raised the capital buffer to 2.25 per cent."

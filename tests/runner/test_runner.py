@@ -252,10 +252,10 @@ def test_a_damaged_call_cache_is_set_aside_and_a_full_one_is_named(here, endpoin
     study = Study.load(overrides=judging(endpoint))
     assert study.evaluate(system=echo, metrics=["precision"], limit=1).items[0].scores == {"precision": 1}
     assert "cache is damaged" in caplog.text
-    connection: sqlite3.Connection = study.workspace.cache._store._con
+    connection: sqlite3.Connection = study.cache._store._con
     connection.execute("PRAGMA max_page_count = 1")
     with pytest.raises(InputError, match=r"disk is full\. If the disk"):
-        study.workspace.cache.map({}, range(500), lambda batch: [os.urandom(500).hex() for _ in batch], 500)
+        study.cache.map({}, range(500), lambda batch: [os.urandom(500).hex() for _ in batch], 500)
 
 
 def test_a_dry_run_calls_nothing_and_learns_from_an_earlier_run(here, endpoint, capsys):

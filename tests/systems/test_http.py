@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 
 import httpx
 import pytest
@@ -40,7 +41,10 @@ def server(monkeypatch):
 
 
 def system(server, table=""):
-    return HttpSystem(parse_settings(f'[http]\nurl = "URL/chat"\n{table}'.replace("URL", server.url), "rag.toml"))
+    study = Study(Path(), f'[http]\nurl = "URL/chat"\n{table}'.replace("URL", server.url))
+    made = HttpSystem(study.settings(), study)
+    made.prepare()
+    return made
 
 
 def test_a_question_is_data_whatever_it_holds(server):

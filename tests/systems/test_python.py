@@ -1,15 +1,24 @@
 import asyncio
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from rag import Study
 from rag.errors import CallFailed, InputError
 from rag.models.threads import in_threads
 from rag.records.schema import Chunk
 from rag.systems.outside import Reply
 from rag.systems.python import PythonSystem
 from rag.systems.replies import as_reply
+
+
+def prepared(target, timeout):
+    study = Study(Path(), overrides=[f"system.timeout={timeout}"])
+    system = PythonSystem(study.settings(), study, target)
+    system.prepare()
+    return system
 
 
 @pytest.mark.parametrize(
@@ -42,7 +51,7 @@ def test_junk_is_an_error(value):
 @pytest.mark.parametrize("target", ["text", dict, lambda question, history: ""])
 def test_what_cannot_take_a_question_is_refused_before_the_run(target):
     with pytest.raises(InputError):
-        PythonSystem(target, 1).prepare()
+        prepared(target, 1)
 
 
 def test_an_async_function_that_blocks_its_loop_fails_alone():
@@ -55,8 +64,8 @@ def test_an_async_function_that_blocks_its_loop_fails_alone():
         return question
 
     with pytest.raises(CallFailed, match="no reply"):
-        PythonSystem(ask, 0.5).ask("block")
-    assert PythonSystem(ask, 20).ask("next").answer == "next"
+        prepared(ask, 0.5).ask("block")
+    assert prepared(ask, 20).ask("next").answer == "next"
     released.set()
 
 
@@ -85,6 +94,6 @@ def test_a_query_engine_s_tokens_are_counted_for_each_question_asked_at_once(met
             await asyncio.to_thread(together.wait)
             return (await model.achat([ChatMessage(content=question)])).message.content
 
-    replies = in_threads(PythonSystem(getattr(Engine(), method), 60).ask, ["?", "??", "???"], 3)
+    replies = in_threads(prepared(getattr(Engine(), method), 60).ask, ["?", "??", "???"], 3)
     assert [(reply.usage.prompt_tokens, reply.usage.completion_tokens) for reply in replies] == [(2, 4), (4, 4), (6, 4)]
-    assert PythonSystem(lambda question: MockLLM().complete(question), 60).ask("?").usage is None
+    assert prepared(lambda question: MockLLM().complete(question), 60).ask("?").usage is None

@@ -36,7 +36,7 @@ def test_a_card_explains_what_is_missing(show):
     row = item(answer=marker, chunks=None, scores={"f1": None}, undefined={"f1": "no reference"}, error="timed out")
     shown = show(row, run(row).record)
     assert all(words in shown for words in ("does not report its chunks", "no reference", "timed out"))
-    assert "The bank met in … it rose for lunch" in shown and "rag corpus fetch" in shown
+    assert "The bank met in … it rose for lunch" in shown and "copied from a.txt is elided" in shown
     assert "0123abcd" not in shown
 
 

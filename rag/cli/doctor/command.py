@@ -49,4 +49,4 @@ def _findings(config: Path | None, overrides: list[str] | None, **paths: Path | 
     yield from checks.system(study)
     yield from checks.models(study)
     yield from checks.keys(study)
-    yield machine.disk(study.workspace.cache_folder, "runs", 0.2, "Make room, or set RAG_CACHE to another folder.")
+    yield machine.disk(study.cache_folder, "runs", 0.2, "Make room, or set RAG_CACHE to another folder.")

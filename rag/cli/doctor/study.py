@@ -4,25 +4,25 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from rag.cli.doctor.finding import Finding
 from rag.cli.doctor.machine import disk
-from rag.config import PHASES, Settings
 from rag.errors import InputError
+from rag.runner.planning import study_needs
 from rag.study import Study
+from rag.systems.registry import make_system
 from rag.tabular.questions import problems
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 GIGABYTES_A_MODEL = 1  # about the mean of the defaults; asking the hub for sizes would take the network
 
 
 def data(study: Study) -> Iterator[Finding]:
     settings, corpus = study.settings(), None
+    own = make_system(settings, study).own
     try:
         corpus = study.local_corpus
     except InputError as error:
-        needed = settings.corpus.path or (settings.system.kind == "pipeline" and not settings.corpus.manifest)
+        needed = settings.corpus.path or (own and not settings.corpus.manifest)
         remedy = "Set corpus.path in rag.toml, or give --corpus." if needed else "This study can start without it."
         yield Finding("missing" if needed else "note", "corpus", str(error).splitlines()[0], remedy)
     if corpus and corpus.name == "sample" and settings.corpus.manifest and not settings.corpus.path:
@@ -37,7 +37,7 @@ def data(study: Study) -> Iterator[Finding]:
             "missing", "test set", str(error), "Mend it, set questions.test in rag.toml, or give --questions."
         )
         return
-    if corpus and settings.system.kind == "pipeline" and (found := problems(test_set, corpus)):
+    if corpus and own and (found := problems(test_set, corpus)):
         yield Finding(
             "missing", "test set", found[0], f'For all {len(found)}, run: rag questions check "{test_set.path}"'
         )
@@ -47,16 +47,12 @@ def data(study: Study) -> Iterator[Finding]:
 
 def system(study: Study) -> Iterator[Finding]:
     """An outside system is neither called nor imported."""
-    settings = study.settings()
-    needs = {
-        "python": {"system.function": settings.system.function},
-        "http": {"http.url": settings.http.url or settings.http.search_url},
-        "langflow": {"langflow.base_url": settings.langflow.base_url, "langflow.flow": settings.langflow.flow},
-    }
-    for key, value in needs.get(settings.system.kind, {}).items():
-        file = value.rpartition(":")[0] if key == "system.function" else ""
-        if not value or (file.endswith(".py") and not (study.root / file).is_file()):
-            yield Finding("missing", key, f"there is no file {file}" if value else "not set", "Set it in rag.toml.")
+    needs = make_system(study.settings(), study).needs()
+    for key, value in needs.settings.items():
+        if not value:
+            yield Finding("missing", key, "not set", "Set it in rag.toml.")
+        elif key in needs.files and not (study.root / needs.files[key]).is_file():
+            yield Finding("missing", key, f"there is no file {needs.files[key]}", "Set it in rag.toml.")
         else:
             yield Finding("ok", key, f"{value} (not called)")
 
@@ -65,7 +61,7 @@ def models(study: Study) -> Iterator[Finding]:
     try:
         from huggingface_hub import constants
 
-        names = dict.fromkeys(name for phase in PHASES for name in _local_models(study.settings(phase)) if name)
+        names = study_needs(study).models
     except ImportError as error:
         yield Finding("missing", "models", f"not checked, since {error.name} can't be imported", "Install it first.")
         return
@@ -86,17 +82,6 @@ def models(study: Study) -> Iterator[Finding]:
         yield disk(Path(constants.HF_HUB_CACHE), "models", room, "Make room, or set HF_HOME to another folder.")
 
 
-def _local_models(settings: Settings) -> list[str]:
-    from rag.judges.scoring import judge_models
-
-    retrieval, names = settings.retrieval, []
-    if settings.system.kind == "pipeline":
-        embedder = "" if settings.embeddings.base_url or retrieval.mode == "bm25" else retrieval.embedder
-        generator = "" if settings.generator.base_url else settings.generator.model
-        names = [generator, embedder, retrieval.reranker, settings.abstention.reader]
-    return names + judge_models(settings.judge)
-
-
 def _on_disk(name: str) -> bool:
     from huggingface_hub import try_to_load_from_cache
 
@@ -111,29 +96,9 @@ def _on_disk(name: str) -> bool:
 
 def keys(study: Study) -> Iterator[Finding]:
     """Only whether a variable is set, and never its value."""
-    wanted: dict[tuple[str, str], bool] = {}
-    for settings in map(study.settings, PHASES):
-        wanted |= {(variable, user): needed for variable, user, needed in _variables(settings)}
-    for (variable, user), needed in wanted.items():
+    for variable, user, needed in study_needs(study).keys:
         if os.environ.get(variable, "").strip():
             yield Finding("ok", "key", f"{variable} is set, for [{user}]")
         else:
             remedy = "Set it in the environment." if needed else "Set it if that server asks for a key."
             yield Finding("missing" if needed else "note", "key", f"{variable} is not set, for [{user}]", remedy)
-
-
-def _variables(settings: Settings) -> Iterator[tuple[str, str, bool]]:
-    """Each variable, the table that uses it, and whether it is surely needed: a local server often takes no key."""
-    kind = settings.system.kind
-    servers = {"pipeline": ["generator", "embeddings"], "langflow": ["langflow"]}.get(kind, [])
-    servers += ["judge"] * (settings.judge.kind != "local")
-    for name in servers:
-        server = getattr(settings, name)
-        if server.base_url:
-            needed = "api_key_env" in server.model_fields_set or urlsplit(server.base_url).hostname not in LOOPBACK
-            yield server.api_key_env, name, needed
-    if kind == "pipeline" and settings.store.kind == "chroma-server":
-        yield settings.store.api_key_env, "store", "api_key_env" in settings.store.model_fields_set
-    if kind in ("http", "langflow"):
-        for variable in re.findall(r"\$\{(\w+)\}", getattr(settings, kind).model_dump_json()):
-            yield variable, kind, True

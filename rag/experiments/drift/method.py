@@ -34,9 +34,9 @@ def drift(
     `log` is a file, a list or a data frame. The record goes to `results/`, or `output`, and the questions to `drafts/`,
     or `drafts`. `replay` opens a record instead.
     """
-    workspace = study.workspace
+    workspace = study
     if replay:
-        return Drift(workspace.open(DriftRecord, replay), study.root / replay)
+        return Drift(workspace.store.open(replay, DriftRecord), study.root / replay)
     if not isinstance(n, int) or not 0 <= n <= MOST_PICKS:
         raise InputError(f"n: give a whole number from 0 to {MOST_PICKS}.")
     source = study.root / log if isinstance(log, str | Path) else log
@@ -50,7 +50,7 @@ def drift(
     record.label = label
     if record.items and ask:
         answer_picks(record, workspace, settings, phase, retrieval_only)
-    path = workspace.save(record, "drift", study.root / output if output else None)
+    path = workspace.store.save(record, "drift", output)
     corpus = workspace.corpus_at_hand(test_set) if record.items else None
     questions = [as_draft(item, corpus) for item in record.items]
     return Drift(record, path, save_questions(questions, for_drafts, replace=bool(drafts)) if questions else None)

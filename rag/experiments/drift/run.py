@@ -17,6 +17,7 @@ from rag.models.encoders import embed
 from rag.records.schema import Citation, Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
+from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.tabular.passages import quoted
 from rag.tabular.questions import QuestionSet
@@ -31,7 +32,7 @@ def measure(
 ) -> DriftRecord:
     """The test, and the `n` queries that are worth adding, as rows that are yet to be asked."""
     asked = _sample(list(dict.fromkeys(row.question for row in test_set.questions if not row.original)), seed)
-    texts, embedder = _sample(list(log), seed), workspace.settings.judge.embedder
+    texts, embedder = _sample(list(log), seed), workspace.settings().judge.embedder
     for source, rows in ((test_set.path.name, asked), (name, texts)):
         if len(rows) < FEWEST:
             raise InputError(f"{source}: it takes {FEWEST} different questions to test for drift, not {len(rows)}.")
@@ -78,7 +79,7 @@ def answer_picks(
     """Ask the study's system. Its answers are the draft references, so nothing scores them."""
     asked = QuestionSet(Path(record.log), [Question(id=item.id, question=item.question) for item in record.items])
     run: Record = run_phase(
-        workspace, settings, phase, asked, earlier=[], metrics=(), retrieval_only=retrieval_only, name=MADE_BY
+        workspace, settings, asked, RunOptions(phase, metrics=(), retrieval_only=retrieval_only, label=MADE_BY)
     )
     for item in run.items:
         item.annotation, item.scores, item.undefined = None, {}, {}

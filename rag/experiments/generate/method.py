@@ -44,10 +44,10 @@ def generate(
     `mix` is the shares of single-hop, specific multi-hop and abstract multi-hop ones, after the share that is
     `unanswerable`. What the filters dropped is saved in `results/`, or in `record`. `replay` opens that instead.
     """
-    workspace, settings = study.workspace, study.settings()
+    workspace, settings = study, study.settings()
     if replay:
-        corpus = workspace.elider.corpus if workspace.elider else None
-        return Generation(workspace.open(GenerationRecord, replay), study.root / replay, None, corpus)
+        corpus = workspace.store.corpus()
+        return Generation(workspace.store.open(replay, GenerationRecord), study.root / replay, None, corpus)
     wanted, people = _counts(n, mix, unanswerable), [personas] if isinstance(personas, str) else list(personas)
     if engine not in ENGINES or (engine == "ragas" and not settings.generator.base_url):
         raise InputError("The engines are own, and ragas, which needs an endpoint in generator.base_url.")
@@ -87,7 +87,7 @@ def generate(
         items=writer.written,
     )
     drafts = save_questions([_question(row, corpus) for row in chosen], target, replace=bool(output))
-    return Generation(made, workspace.save(made, "generation", study.root / record if record else None), drafts, corpus)
+    return Generation(made, workspace.store.save(made, "generation", record), drafts, corpus)
 
 
 def _counts(n: int, mix: Sequence[float], unanswerable: float) -> dict[str, int]:

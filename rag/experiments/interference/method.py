@@ -27,9 +27,9 @@ def interference(
     With no folder, it grows from the documents that the questions cite to the whole. Saves
     `results/interference_DATE.json`. `replay` opens a record instead.
     """
-    workspace = study.workspace
+    workspace = study
     if replay:
-        return Interference(workspace.open(InterferenceRecord, replay), study.root / replay)
+        return Interference(workspace.store.open(replay, InterferenceRecord), study.root / replay)
     added = [study.root / folder for folder in ([folders] if isinstance(folders, Path | str) else folders)]
     if study.settings().system.kind != "pipeline":
         raise InputError("Documents can be added only to the study's own pipeline, and the settings name another.")
@@ -41,4 +41,4 @@ def interference(
     phases = {phase: study.settings(phase) for phase in PHASES}
     stages = grown(study.corpus, added) if added else from_cited(study.corpus, citing)
     record = run_interference(workspace, phases, replace(test_set, questions=citing), stages, limit)
-    return Interference(record, workspace.save(record, "interference", study.root / output if output else None))
+    return Interference(record, workspace.store.save(record, "interference", output))

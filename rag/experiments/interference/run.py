@@ -11,6 +11,7 @@ from rag.experiments.interference.record import InterferenceRecord, Retrieved, S
 from rag.records.schema import Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
+from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet
 
@@ -42,7 +43,7 @@ def run_interference(
     for phase, settings in phases.items():
         for corpus in stages:
             logging.getLogger("rag").info("Phase %d on %d documents", phase, len(corpus.documents))
-            run = run_phase(workspace.on(corpus), settings, phase, asked, earlier=[], limit=limit, retrieval_only=True)
+            run = run_phase(workspace.on(corpus), settings, asked, RunOptions(phase, limit=limit, retrieval_only=True))
             rows += [_row(phase, item, stages[0], corpus) for item in run.items]
             runs.append(run)
     searched = {"chunking", "retrieval", "embeddings", "store"}

@@ -36,9 +36,9 @@ def probe(
 
     With one of `languages` every question is translated into it, and with several the facts take them in turn.
     """
-    workspace = study.workspace
+    workspace = study
     if replay:
-        return Probe(workspace.open(ProbeRecord, replay), study.root / replay)
+        return Probe(workspace.store.open(replay, ProbeRecord), study.root / replay)
     if not (1 <= n <= MOST_FACTS and 1 <= attempts <= MOST_ATTEMPTS):
         raise InputError(f"Give from 1 to {MOST_FACTS:,} facts, and from 1 to {MOST_ATTEMPTS} attempts.")
     settings, listed = study.settings(phase), languages.split(",") if isinstance(languages, str) else languages
@@ -63,4 +63,4 @@ def probe(
     record = ProbeRecord(
         created=provenance.now(), phase=run.phase, config=run.config | {"run": options}, provenance=origin, items=rows
     )
-    return Probe(record, workspace.save(record, "probe", study.root / output if output else None))
+    return Probe(record, workspace.store.save(record, "probe", output))

@@ -20,6 +20,7 @@ from rag.judges.local.claims import without_sources
 from rag.models.encoders import extracts
 from rag.records.schema import Citation, Question, Record
 from rag.runner.loop import run_phase
+from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet
 
@@ -93,7 +94,7 @@ def _ask(workspace: Workspace, settings: Settings, phase: int, rows: list[Attemp
     asked = translator.translate([(row.question, ENGLISH, row.language) for row in rows])
     backs = translator.translate([(text, row.language, ENGLISH) for row, text in zip(rows, asked, strict=True)])
     questions = QuestionSet(Path("probe"), [Question(id=str(n), question=text) for n, text in enumerate(asked)])
-    run = run_phase(workspace, settings, phase, questions, earlier=[], metrics=(), name="probe")
+    run = run_phase(workspace, settings, questions, RunOptions(phase, metrics=(), label="probe"))
     said = [without_sources(item.answer or "") for item in run.items]
     replies = translator.translate(
         [

@@ -32,9 +32,9 @@ def robustness(
     `limit` caps the questions, and `answers` those that are answered as well as retrieved for. The study's pipeline
     runs with dense and with hybrid retrieval; an outside system runs as it is.
     """
-    workspace = study.workspace
+    workspace = study
     if replay:
-        return Robustness(workspace.open(RobustnessRecord, replay), study.root / replay)
+        return Robustness(workspace.store.open(replay, RobustnessRecord), study.root / replay)
     if (limit is not None and limit < 1) or (answers or 0) < 0:
         raise InputError("Give a limit from 1, and a number of answers from 0.")
     chosen, (settings, test_set) = known_kinds(kinds), study.asked(phase)
@@ -53,4 +53,4 @@ def robustness(
         systems = {mode: study.changed(f"retrieval.mode={mode}").settings(phase) for mode in RETRIEVERS}
     record = run_robustness(workspace, systems, phase, replace(test_set, questions=originals), copies, answered)
     record.config["run"] = {"kinds": chosen, "limit": limit, "answers": answers, "seed": seed}
-    return Robustness(record, workspace.save(record, "robustness", study.root / output if output else None))
+    return Robustness(record, workspace.store.save(record, "robustness", output))

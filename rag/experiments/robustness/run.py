@@ -10,6 +10,7 @@ from rag.experiments.robustness.record import ORIGINAL, Asked, RobustnessRecord
 from rag.records.schema import Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
+from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet
 
@@ -37,7 +38,7 @@ def run_robustness(
             )
             test_set = replace(asked, questions=questions)
             run = run_phase(
-                workspace, settings, phase, test_set, earlier=[], metrics=SCORED, retrieval_only=not answer, name=name
+                workspace, settings, test_set, RunOptions(phase, metrics=SCORED, retrieval_only=not answer, label=name)
             )
             rows += [_row(name, item) for item in run.items]
             runs.append(run)

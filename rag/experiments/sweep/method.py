@@ -27,14 +27,14 @@ def sweep(
     and `options` are that table's other settings. `limit` caps both sets of questions. `replay` opens a record instead.
     """
     if replay:
-        return open_sweep(study.workspace, replay)
+        return open_sweep(study, replay)
     changes = {key: value for key, value in options.items() if value is not None}
     if grid or cells:
         changes |= {"grid": grid or {}, "cells": cells or {}}
     plan = validated(SweepSettings, dict(study.settings().sweep) | changes, "sweep")
     return Sweep(
         *run_sweep(
-            study.workspace,
+            study,
             plan,
             lambda *each: study.changed(*each).settings(plan.phase),
             "sweep",

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import Field, model_validator
 
-from rag.records.schema import Provenance, Share, StrictModel
+from rag.records.schema import RecordBase, Share, StrictModel
 
 
 class Example(StrictModel):
@@ -49,16 +49,13 @@ class Confirmation(StrictModel):
     winner: Trial
 
 
-class SweepRecord(StrictModel):
-    format: Literal[1] = 1
+class SweepRecord(RecordBase):
     kind: Literal["sweep"] = "sweep"
-    created: AwareDatetime
     phase: int
     metric: str = Field(description="The one that ranks the cells.")
     metrics: list[str]
     retrieval_only: bool = False
     config: dict[str, Any] = Field({}, description="The starting settings.")
-    provenance: Provenance = Provenance()
     split: str = Field("", description="Where the tuning and the held-out questions came from.")
     tuning: dict[str, str] = Field(description="Each tuning question's id and cluster.")
     held_out: dict[str, str] = Field({}, description="The same, of those that confirmed the winner.")
@@ -68,7 +65,6 @@ class SweepRecord(StrictModel):
     confirmation: Confirmation | None = None
     unconfirmed: str = Field("", description="Why there is no confirmation.")
     stopped: str = Field("", description="Why the sweep ended early.")
-    elided: bool = False
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

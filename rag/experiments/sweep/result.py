@@ -9,7 +9,6 @@ from markupsafe import Markup
 
 from rag.experiments.sweep import tables
 from rag.experiments.sweep.record import SweepRecord
-from rag.records.files import read_json, validated
 from rag.runner.workspace import Workspace
 from rag.tabular.spreadsheets import csv_text
 from rag.views.html import styled
@@ -75,15 +74,9 @@ class Sweep:
 
 def saved_sweep(study: "Study", stem: str = "sweep") -> Sweep | None:
     """The published sweep, or else the newest."""
-    record = study.workspace.saved(SweepRecord, stem)
-    return Sweep(_restored(record, study.workspace)) if record else None
+    found = study.store.newest(SweepRecord, stem)
+    return Sweep(found[0]) if found else None
 
 
 def open_sweep(workspace: Workspace, name: Path | str) -> Sweep:
-    path = workspace.root / name
-    return Sweep(_restored(validated(SweepRecord, read_json(path), path.name), workspace), path)
-
-
-def _restored(record: SweepRecord, workspace: Workspace) -> SweepRecord:
-    elider = workspace.elider if record.elided else None
-    return record.rewritten(elider.restore, elided=False) if elider else record
+    return Sweep(workspace.store.open(name, SweepRecord), workspace.root / name)

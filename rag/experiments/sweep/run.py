@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rag.config import Settings
 from rag.config.sweep import SweepSettings
-from rag.corpus import Elider
 from rag.corpus.manifest import checksum
 from rag.errors import CallFailed, InputError
 from rag.experiments.sweep.grid import chosen_metrics, expand
@@ -15,7 +14,6 @@ from rag.experiments.sweep.holdout import FEWEST_TO_SPLIT, split_questions
 from rag.experiments.sweep.leaderboard import estimate, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
 from rag.experiments.sweep.trials import ANSWERING, Bench, fingerprint
-from rag.records.files import dated, write_json
 from rag.records.schema import CITATION_METRICS
 from rag.runner import provenance
 from rag.runner.journal import open_journal
@@ -36,9 +34,7 @@ def run_sweep(
     fresh: bool,
 ) -> tuple[SweepRecord, Path]:
     """Until its record is saved, and while any question is in error, a sweep can resume."""
-    target = workspace.root / output if output else None
-    if target and target.is_dir():
-        raise InputError(f"{output}: this is a folder. Name a file to save the sweep in.")
+    workspace.store.check_output(output, SweepRecord)
     if limit is not None and limit < 1:
         raise InputError("The limit must be at least 1.")
     cells, skipped = expand(plan.grid, plan.cells, settings_with)
@@ -60,8 +56,8 @@ def run_sweep(
         cells=[cell for cell, _ in cells],
         skipped=skipped,
     )
-    key = checksum(f"{workspace.root} {split.tuning.hash} {[fingerprint(settings) for _, settings in cells]}")[:24]
-    with open_journal(workspace.cache_folder / "sweeps", key, fresh) as journal:
+    key = checksum(f"{split.tuning.hash} {[fingerprint(settings) for _, settings in cells]}")[:24]
+    with open_journal(workspace.cache_folder / "sweeps", key, workspace.root, fresh) as journal:
         bench = Bench(workspace, plan.phase, start.cost.budget, journal, fresh)
         # Neighbours share their indexes, and then their generator, so that neither is loaded twice.
         for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
@@ -77,18 +73,10 @@ def run_sweep(
                 cell.trial = bench.trial(settings, split.tuning, metrics, retrieval_only)
         record.unconfirmed = _confirm(bench, start, cells, split.held_out, record)
         record.created, record.provenance, record.stopped = provenance.now(), bench.provenance, bench.stopped
-        path = _save(record, workspace, stem, target)
+        path = workspace.store.save(record, stem, output)
         if not (record.stopped or any(trial.errors for trial in record.trials)):
             journal.forget()
     return record, path
-
-
-def _save(record: SweepRecord, workspace: Workspace, stem: str, output: Path | None) -> Path:
-    """As for a run, only `results/` is published, and so elided."""
-    path = output or dated(workspace.results, stem)
-    if not record.provenance.redistribute and path.resolve().is_relative_to(workspace.results.resolve()):
-        record = record.rewritten(Elider(workspace.local_corpus).elide, elided=True)
-    return write_json(record.model_dump(mode="json"), path, replace=output is not None)
 
 
 def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:

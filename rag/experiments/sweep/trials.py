@@ -13,8 +13,10 @@ from rag.experiments.sweep.record import Example, Trial
 from rag.records.schema import METRICS, Item, Provenance, Record
 from rag.runner.journal import Journal
 from rag.runner.loop import run_phase
+from rag.runner.options import RunOptions
 from rag.runner.planning import blank_items, knowledge_base
 from rag.runner.workspace import Workspace
+from rag.systems.pipeline.kind import PipelineSystem
 from rag.tabular.questions import QuestionSet
 
 EXAMPLES = 3
@@ -92,19 +94,16 @@ class Bench:
                 self.journal.keep("provenance", self.provenance.model_dump(mode="json", exclude={"documents"}))
                 self.journal.keep(key, trial.model_dump(mode="json"))
 
-        run_phase(
-            self.workspace,
-            settings.model_copy(update={"cost": cost}),
+        settings = settings.model_copy(update={"cost": cost})
+        options = RunOptions(
             self.phase,
-            asked,
-            earlier=[],
+            PipelineSystem(settings, self.workspace, fetched) if fetched else None,
             metrics=METRICS if "pass" in metrics else tuple(metrics),
             retrieval_only=retrieval_only,
-            retriever=fetched,
             fresh=self.fresh,
-            name="sweep",
-            save=keep,
+            label="sweep",
         )
+        run_phase(self.workspace, settings, asked, options, keep)
 
     def _note(self, new: Provenance) -> None:
         """The first trial's, which is on the tuning questions, with the models and the judge of them all."""

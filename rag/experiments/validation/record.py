@@ -1,10 +1,8 @@
 """The record of a judge measured against labels."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import AwareDatetime
-
-from rag.records.schema import Provenance, StrictModel
+from rag.records.schema import RecordBase, StrictModel
 
 
 class Figure(StrictModel):
@@ -29,14 +27,10 @@ class Outcome(StrictModel):
     belief: float | None = None
 
 
-class Validation(StrictModel):
-    format: Literal[1] = 1
+class Validation(RecordBase):
     kind: Literal["validation"] = "validation"
-    created: AwareDatetime
     split: str
     limit: int | None = None
-    config: dict[str, Any]
-    provenance: Provenance = Provenance()
     figures: list[Figure]
     outcomes: list[Outcome]
 

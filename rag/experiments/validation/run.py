@@ -26,7 +26,7 @@ def validate(workspace: Workspace, folder: Path, split: str, limit: int | None, 
     rows = human_labels(folder, split, limit) + (planted(errors, workspace.corpus, split, limit) if errors else [])
     if not rows:
         raise InputError(f"{folder}: no labelled row falls in the split {split}.")
-    judge = make_judge(workspace.settings.judge, workspace.cache)
+    judge = make_judge(workspace.settings().judge, workspace.cache)
     outcomes = judge_rows(rows, judge)
     if unscored := sum(outcome.score is None for outcome in outcomes):
         logging.getLogger("rag").info(
@@ -36,7 +36,7 @@ def validate(workspace: Workspace, folder: Path, split: str, limit: int | None, 
         created=provenance.now(),
         split=split,
         limit=limit,
-        config=workspace.settings.model_dump(include={"judge"}),
+        config=workspace.settings().model_dump(include={"judge"}),
         provenance=provenance.of_machine(workspace.root, judge.used).model_copy(update={"judge": judge.name}),
         figures=figures(rows, outcomes, overlap_threshold(human_labels(folder, "fit"))),
         outcomes=outcomes,

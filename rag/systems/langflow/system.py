@@ -12,16 +12,16 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
-from rag.config import Settings
 from rag.corpus import Corpus
 from rag.corpus.manifest import checksum
 from rag.errors import CallFailed, InputError
 from rag.models.keys import read_key
+from rag.models.needs import Needs, placeholder_keys, server_keys
 from rag.models.transport import Credentials, Refused, Result, RetryableError, Service, ServiceError, Unreadable
 from rag.records.files import read_json, write_json
 from rag.systems.langflow.flows import COLLECTION, PLACES, Flow, Tweaks, check_places
 from rag.systems.langflow.replies import answer_of, chunks_of, outputs_of
-from rag.systems.outside import Reply
+from rag.systems.outside import OutsideSystem, Reply
 from rag.systems.templates import environment, filled
 
 log = logging.getLogger("rag")
@@ -29,24 +29,29 @@ CHUNKS = "Chunks"
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class LangflowSystem:
-    """`documents` are for the ingest flow. `folder` notes the collections that have been filled to the end."""
+class LangflowSystem(OutsideSystem):
+    @property
+    def name(self) -> str:
+        own = self.settings.langflow
+        return f"langflow: {own.named(own.flow)} at {own.base_url}"
 
-    def __init__(self, settings: Settings, documents: Callable[[], Corpus], folder: Path) -> None:
-        own = self.settings = settings.langflow
+    def needs(self) -> Needs:
+        own = self.settings.langflow
+        keys = [*server_keys(own, "langflow"), *placeholder_keys(own, "langflow")]
+        return Needs(settings={"langflow.base_url": own.base_url, "langflow.flow": own.flow}, keys=keys)
+
+    def prepare(self) -> None:
+        own = self.settings.langflow
         if not (own.base_url and own.flow):
             raise InputError("A Langflow system needs langflow.base_url and langflow.flow.")
         if (own.embedder or own.embedder_url) and not own.ingest_flow:
             raise InputError("Another embedder can't search the old vectors, so it needs langflow.ingest_flow.")
-        self.documents, self.folder = documents, folder
+        self.folder = self.study.cache_folder / "langflow"  # notes the collections that were filled to the end
         self.secrets, key = environment(own.tweaks, "langflow.tweaks"), read_key(own.api_key_env)
         self.credentials = Credentials(
             {"x-api-key": key} if key else {}, [key, *self.secrets.values()], own.api_key_env
         )
         self.names: dict[str, str] = {}  # each uploaded file's document
-
-    def prepare(self) -> None:
-        own = self.settings
         self.flow, self.tweaks = Flow(own.named(own.flow), own.named(own.flow), "", []), own.tweaks
         self.answer_from, self.chunks_from = own.answer_from, [own.chunks_from] if own.chunks_from else []
         try:
@@ -60,7 +65,7 @@ class LangflowSystem:
         self.service = self._service(f"run/{quote(self.flow.id, safe='')}")
 
     def _inspect(self) -> None:
-        own = self.settings
+        own = self.settings.langflow
         self.flow = self._flow(self.flow.name)
         ingest = self._flow(own.named(own.ingest_flow)) if own.ingest_flow else None
         check_places(own, [self.flow, *filter(None, [ingest])])
@@ -94,7 +99,7 @@ class LangflowSystem:
         return kinds | {"session_id": uuid.uuid4().hex, "tweaks": filled(tweaks, self.secrets)}
 
     def _service(self, route: str) -> Service:
-        own = self.settings
+        own = self.settings.langflow
         return Service(f"{own.base_url.rstrip('/')}/api/v1/{route}", own.timeout, own.attempts, "there is no such flow")
 
     def _get(self, route: str, read: Callable[[Any], Result], **params: str) -> Result:
@@ -114,7 +119,7 @@ class LangflowSystem:
         known = {name: name} if UUID.fullmatch(name) else self._get("flows/", ids, **listing)
         if name not in known:
             there = ", ".join(sorted(known)[:20]) or "none"
-            raise InputError(f"{self.settings.base_url} has no flow {name}. Its flows: {there}.")
+            raise InputError(f"{self.settings.langflow.base_url} has no flow {name}. Its flows: {there}.")
         return self._get(f"flows/{quote(known[name], safe='')}", Flow.read)
 
     def _collection(self, ingest: Flow) -> str:
@@ -123,9 +128,9 @@ class LangflowSystem:
             if not flow.of_kind("vector store"):
                 raise InputError(f"{flow.name} has no vector store with a collection or an index to name.")
         readers = ingest.of_kind("file reader")
-        corpus = self.documents() if readers else None
-        tweaks = ingest.tweaks(self.settings.model_copy(update={"top_k": None}))
-        about = [self.settings.base_url, ingest.id, ingest.version, tweaks, corpus and corpus.hash]
+        corpus = self.study.corpus if readers else None
+        tweaks = ingest.tweaks(self.settings.langflow.model_copy(update={"top_k": None}))
+        about = [self.settings.langflow.base_url, ingest.id, ingest.version, tweaks, corpus and corpus.hash]
         note = self.folder / f"{checksum(json.dumps(about, sort_keys=True))[:12]}.json"
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(note.with_suffix(".lock")):
@@ -136,7 +141,7 @@ class LangflowSystem:
                 files = self._upload(corpus, ingest) if corpus else {}
                 tweaks |= {reader.id: tweaks.get(reader.id, {}) | {"path": list(files)} for reader in readers}
                 service = self._service(f"run/{ingest.id}")
-                service.timeout, service.attempts = self.settings.ingest_timeout, 1
+                service.timeout, service.attempts = self.settings.langflow.ingest_timeout, 1
                 service.call("POST", self.credentials, outputs_of, json=self._run(_into(name, ingest, tweaks)))
                 write_json({"collection": name, "files": files}, note)
         kept = read_json(note)

@@ -1,7 +1,9 @@
-"""From the settings, or from a Python object, to the outside system that a run asks."""
+"""Find the Python object that answers, and tell it from others of its name."""
 
 import importlib
 import inspect
+import os
+import re
 import runpy
 import sys
 import weakref
@@ -11,48 +13,14 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from rag.config import Settings
-from rag.corpus import Corpus
-from rag.errors import InputError
-from rag.systems.outside import OutsideSystem
-from rag.systems.python import PythonSystem, described
+from rag.errors import CallFailed, InputError
 
+SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+SECRET_TEXT = re.compile(r"\bsk-[\w*-]+|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+|(?<=token=)[^&\s]+")
 _met: dict[str, list[Callable[[], Any]]] = defaultdict(list)
 
 
-def system_name(settings: Settings, given: Any = None) -> str:
-    """What a record says of the outside system, or nothing if our own pipeline is asked."""
-    if given is not None:
-        return f"python: {getattr(given, '__name__', type(given).__name__)}"
-    names = {
-        "python": settings.system.function,
-        "http": (settings.http.url or settings.http.search_url).partition("?")[0],
-        "langflow": f"{settings.langflow.named(settings.langflow.flow)} at {settings.langflow.base_url}",
-    }
-    return f"{settings.system.kind}: {names[settings.system.kind]}" if settings.system.kind in names else ""
-
-
-def choose_system(
-    settings: Settings, root: Path, cache: Path, documents: Callable[[], Corpus], given: Any = None
-) -> tuple[OutsideSystem, str]:
-    """The system, and a text that tells it from another of its name, whose answers it must not resume from."""
-    if given is not None:
-        plain = inspect.isfunction(given) and not given.__closure__ and given.__name__ != "<lambda>"
-        version = _source(given) + ("" if plain else str(_ordinal(given, system_name(settings, given))))
-        return PythonSystem(given, settings.system.timeout), version
-    if settings.system.kind == "http":
-        from rag.systems.http import HttpSystem
-
-        return HttpSystem(settings), ""
-    if settings.system.kind == "langflow":
-        from rag.systems.langflow.system import LangflowSystem
-
-        return LangflowSystem(settings, documents, cache / "langflow"), ""
-    target, source = _imported(settings.system.function, root)
-    return PythonSystem(target, settings.system.timeout), _source(target) + source
-
-
-def _imported(setting: str, root: Path) -> tuple[Any, str]:
+def imported(setting: str, root: Path) -> tuple[Any, str]:
     """The object, and the text of its file: a query engine has no source of its own."""
     place, _, name = setting.rpartition(":")
     if not place or not name.replace(".", "").isidentifier():
@@ -76,14 +44,14 @@ def _imported(setting: str, root: Path) -> tuple[Any, str]:
         raise InputError(f"system.function: there is no {name} in {place}.") from None
 
 
-def _source(target: Any) -> str:
+def source_of(target: Any) -> str:
     try:
         return inspect.getsource(target)
     except (OSError, TypeError):
         return ""
 
 
-def _ordinal(target: Any, name: str) -> int:
+def ordinal(target: Any, name: str) -> int:
     """Two query engines look alike, so they go by the order in which they were met, which a rerun script repeats."""
     met = _met[name]
     for number, reference in enumerate(met):
@@ -94,3 +62,13 @@ def _ordinal(target: Any, name: str) -> int:
     except TypeError:
         met.append(lambda: target)
     return len(met) - 1
+
+
+def described(error: BaseException) -> str:
+    """One line that may be recorded: an exception's text can quote a key."""
+    text = str(error)
+    for name, value in os.environ.items():
+        if SECRET_NAME.search(name) and len(value.strip()) >= 8:
+            text = text.replace(value.strip(), "***")
+    text = " ".join(SECRET_TEXT.sub("***", text).split())[:300]
+    return text if isinstance(error, CallFailed) else f"{type(error).__name__}: {text}".removesuffix(": ")

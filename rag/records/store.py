@@ -1,0 +1,171 @@
+"""A study's records: the one place that names, saves, opens, locks and elides them, and keeps people's labels."""
+
+import datetime
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, overload
+
+from rag.corpus import Corpus, Elider
+from rag.corpus.markers import escape
+from rag.corpus.writing import check_target, write_whole
+from rag.errors import InputError
+from rag.records.files import dated, locked
+from rag.records.labels import carry_over, left_behind, relabel, what_was_read
+from rag.records.runs import Kind, OtherKind, kind_of, read_record, save_record
+from rag.records.schema import Annotation, Item, Record, RecordBase
+
+log = logging.getLogger("rag")
+ELIDED = ".elided"  # beside the records, a folder of the text that was taken out of them; Git ignores it
+
+
+@dataclass
+class RecordStore:
+    """Relative paths start at `root`. `corpus` gives the documents at hand, if any, and is called only to elide."""
+
+    root: Path = Path()
+    corpus: Callable[[], Corpus | None] = lambda: None
+    published: list[str] = field(default_factory=list)
+    inputs: list[Path] = field(default_factory=list)  # the study's own files, which no output may replace
+
+    @property
+    def folder(self) -> Path:
+        return self.root / "results"
+
+    def paths(self, pattern: str = "*.json") -> list[Path]:
+        folders = self.folder, self.root / "tests" / "results"
+        return [path for folder in folders for path in sorted(folder.glob(pattern))]
+
+    @overload
+    def open(self, path: Path | str) -> Record: ...
+    @overload
+    def open(self, path: Path | str, model: type[Kind]) -> Kind: ...
+    def open(self, path: Path | str, model: Any = Record) -> Any:
+        """A run, or a record of another kind, with its elided text put back as far as that can be found."""
+        return self._restored(read_record(self.root / path, model), self.root / path)
+
+    def runs(self, paths: Iterable[Path] | None = None, quiet: bool = False) -> dict[Path, Record]:
+        """The runs among these files, or among all. A damaged file is skipped, and named unless `quiet`."""
+        found = {}
+        for path in self.paths() if paths is None else paths:
+            try:
+                found[path] = self.open(path)
+            except InputError as error:
+                if not (quiet or isinstance(error, OtherKind)):
+                    log.warning("%s It is left out.", error)
+        return found
+
+    def newest(self, model: type[Kind], stem: str) -> tuple[Kind, Path] | None:
+        """The published record of an experiment, or else its newest. A damaged one is named and skipped."""
+        found, published = [], [self.root / name for name in self.published]
+        for path in self.paths(f"{stem}_*.json"):
+            try:
+                found.append((read_record(path, model), path))
+            except InputError as error:
+                log.warning("%s It is left out.", error)
+        if not found:
+            return None
+        record, path = max(reversed(found), key=lambda pair: (pair[1] in published, pair[0].created))
+        return self._restored(record, path), path
+
+    def check_output(self, output: Path | str | None, model: type[RecordBase], read: Iterable[Path] = ()) -> None:
+        """Refuse a name that would replace an input, or anything but a record of this kind. Call it before the work."""
+        if not output:
+            return
+        path = self.root / output
+        check_target(path, [*read, *self.inputs])
+        if path.exists() and path.stat().st_size:
+            try:
+                read_record(path, model)
+            except InputError:
+                raise InputError(
+                    f"{path.name}: this file is not a {kind_of(model)} record that can be read, so it is not replaced. "
+                    "Save under another name."
+                ) from None
+
+    def save(self, record: RecordBase, stem: str, output: Path | str | None = None) -> Path:
+        """Under a dated name of its own, unless `output` names the file. A run takes over earlier runs' labels."""
+        if isinstance(record, Record):
+            carry_over(record.items, self.runs(quiet=True).values())
+        if not output:
+            return self._write(record, dated(self.folder, stem), replace=False)
+        path = self.root / output
+        if not path.exists():
+            return self._write(record, path)
+        with locked(path.resolve()):
+            self.check_output(output, type(record))
+            if isinstance(record, Record) and path.stat().st_size:
+                self._keep_labels(record, path)
+            return self._write(record, path)
+
+    def twin(self, record: Record) -> tuple[Record, Path] | None:
+        """A run in `results/` with the same settings, documents, questions and rows, and its file."""
+        essence = _essence(record)
+        for path in reversed(sorted(self.folder.glob("*.json"))):
+            with suppress(InputError):
+                saved = read_record(path, Record)
+                if saved.config == essence["config"] and _essence(saved := self._restored(saved, path)) == essence:
+                    return saved, path
+        return None
+
+    def label(self, path: Path, seen: Item, given: Annotation) -> bool:
+        """Save the label of a row as it was `seen`. False, with nothing saved, if a model's would replace a person's.
+
+        The file is read again under a lock and only this row is changed, so two people lose nothing.
+        """
+        path = path.resolve()
+        with locked(path):
+            saved = read_record(path, Record)
+            row = next((item for item in saved.items if item.id == seen.id), None)
+            alone = saved.model_copy(update={"items": [row] if row else []})
+            if what_was_read(seen) not in map(what_was_read, [*alone.items, *self._restored(alone, path).items]):
+                raise InputError(
+                    f"{path.name}, {seen.id}: the answer has changed since the run was opened. Open it again."
+                )
+            assert row
+            if given.by == "model" and row.annotation and row.annotation.by == "human":
+                return False
+            given.at, elider = datetime.datetime.now().astimezone(), self._elider(path) if saved.elided else None
+            note = elider.elide(given.note) if elider else escape(given.note) if saved.elided else given.note
+            relabel(row, given.model_copy(update={"note": note}))
+            save_record(saved, path)
+        relabel(seen, given)
+        return True
+
+    def _keep_labels(self, record: Record, path: Path) -> None:
+        old = self.open(path)
+        carry_over(record.items, [old])
+        if count := left_behind(old, record):
+            kept = write_whole(path.read_bytes(), path.with_stem(f"{path.stem}_labelled"), replace=False)
+            log.warning("%s had labels on rows that have changed (%d), so it is kept as %s.", path.name, count, kept)
+
+    def _write(self, record: RecordBase, path: Path, replace: bool = True) -> Path:
+        """Only `results/` is published, so only there is text elided."""
+        guarded = not record.provenance.redistribute and path.resolve().is_relative_to(self.folder.resolve())
+        if guarded and not self.corpus():
+            log.warning("The corpus is not at hand, so nothing can be elided from this record.")
+        return save_record(record, path, self._elider(path) if guarded else None, replace)
+
+    def _restored(self, record: Kind, path: Path) -> Kind:
+        elider = self._elider(path) if record.elided else None
+        return record.rewritten(elider.restore, elided=False) if elider else record
+
+    def _elider(self, path: Path) -> Elider | None:
+        corpus, folders = self.corpus(), [path.parent / ELIDED, self.folder / ELIDED]
+        if corpus is None and not any(folder.is_dir() for folder in folders):
+            return None
+        return Elider(corpus or Corpus("", self.root, {}), folders)
+
+
+def _essence(record: Record) -> dict[str, Any]:
+    """What makes two runs the same. Times, costs and the labels given since are no part of it."""
+    return record.model_dump(
+        mode="json",
+        include={"phase": True, "label": True, "config": True, "provenance": True, "items": True},
+        exclude={
+            "provenance": {"commit", "hardware", "packages", "test_set"},
+            "items": {"__all__": {"seconds", "annotation"}},
+        },
+    )
