@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from rag.analysis.queues import Queue, Reader, shuffled
 from rag.analysis.rows import passed
+from rag.corpus.writing import check_target
 from rag.errors import InputError
 from rag.records.schema import LABELS, Annotation, Item, Label, Record
 from rag.records.store import RecordStore
@@ -71,6 +72,7 @@ class Run:
         """Write "csv" or "xlsx" with the scores, or the input of "ragas" or "ragchecker". Default: by the suffix."""
         from rag.tabular.exports import save_export
 
+        check_target(Path(path), self.store.inputs)
         return save_export(self.record, self.path, Path(path), format, self.store.corpus())
 
     def review(self, queue: Queue = "all", blind: bool = False) -> "ipywidgets.Widget":

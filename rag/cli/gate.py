@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from rag.corpus import read_text
+from rag.corpus.writing import check_kind
 from rag.errors import InputError
 from rag.flags import Config, Overrides, open_study
 
@@ -44,6 +46,10 @@ def gate(
     for output in filter(None, (markdown, junit)):
         if named.count(output.resolve()) > 1:
             raise InputError(f"{output}: this file is named twice, and would be overwritten.")
+    if markdown:
+        check_kind(markdown, "a gate's summary", lambda path: "## Release gate" in read_text(path))
+    if junit:
+        check_kind(junit, "JUnit XML", lambda path: "<testsuite" in read_text(path))
     summary = decision.markdown()
     typer.echo(summary, nl=False)
     _write(markdown, summary)

@@ -3,7 +3,7 @@
 import itertools
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,11 +31,19 @@ def write_whole(data: bytes, path: Path, replace: bool = True) -> Path:
 def check_target(path: Path, read: Iterable[Path] = ()) -> None:
     """Refuses one of the files that are `read`, and anything but a plain file: a rename would destroy a device."""
     if any(path.resolve() == other.resolve() for other in read):
-        raise InputError(f"{path.name}: the run reads this file. Save it under another name.")
+        raise InputError(f"{path.name}: the study reads this file. Save it under another name.")
     with suppress(OSError):  # the writing will name it
         if path.exists() and not path.is_file():
             what = "a folder" if path.is_dir() else "not a plain file"
             raise InputError(f"{path}: can't be written: this is {what}. Name a file.")
+
+
+def check_kind(path: Path, kind: str, is_one: Callable[[Path], object]) -> None:
+    """Refuses to replace a file that is not of the kind being written. An empty file holds nothing to lose."""
+    with suppress(InputError, OSError):
+        if not path.is_file() or not path.stat().st_size or is_one(path):
+            return
+    raise InputError(f"{path.name}: this file is not {kind}, so it is not replaced. Save under another name.")
 
 
 def _placed(scratch: Path, path: Path) -> Path:

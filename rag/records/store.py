@@ -10,7 +10,7 @@ from typing import Any, overload
 
 from rag.corpus import Corpus, Elider
 from rag.corpus.markers import escape
-from rag.corpus.writing import check_target, write_whole
+from rag.corpus.writing import check_kind, check_target, write_whole
 from rag.errors import InputError
 from rag.records.files import dated, locked
 from rag.records.labels import carry_over, left_behind, relabel, what_was_read
@@ -76,14 +76,7 @@ class RecordStore:
             return
         path = self.root / output
         check_target(path, [*read, *self.inputs])
-        if path.exists() and path.stat().st_size:
-            try:
-                read_record(path, model)
-            except InputError:
-                raise InputError(
-                    f"{path.name}: this file is not a {kind_of(model)} record that can be read, so it is not replaced. "
-                    "Save under another name."
-                ) from None
+        check_kind(path, f"a {kind_of(model)} record that can be read", lambda path: read_record(path, model))
 
     def save(self, record: RecordBase, stem: str, output: Path | str | None = None) -> Path:
         """Under a dated name of its own, unless `output` names the file. A run takes over earlier runs' labels."""

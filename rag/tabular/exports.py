@@ -2,18 +2,20 @@
 
 import json
 import logging
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rag.corpus import Corpus, locate
-from rag.corpus.writing import write_whole
+from rag.corpus import Corpus, locate, read_text
+from rag.corpus.writing import check_kind, write_whole
 from rag.errors import InputError
 from rag.records.runs import missing_text
 from rag.records.schema import Item, Record
 from rag.tabular.spreadsheets import csv_text, xlsx_bytes
 from rag.tabular.tables import EXPORTED
 
+HEADER_BYTES = 100_000
 FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "ragas", ".json": "ragchecker"}
 # What ragas and RAGChecker have no field for, and pass over.
 OURS = {"type", "expected_claims", "source_document", "source_passage", "original", "repeat", "citations", "error"}
@@ -46,7 +48,15 @@ def save_export(record: Record, source: Path, path: Path, format: str | None, co
         raise InputError(f"{path.name}: end the name in {', '.join(FORMATS)}, or give the format.")
     if path.resolve() == source.resolve():
         raise InputError(f"{path.name}: this is the run's own record. Export it under another name.")
+    check_kind(path, "an export", _is_export)
     return write_whole(exported(record, source, format, corpus), path)
+
+
+def _is_export(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return EXPORTED in read_text(path)
+    with zipfile.ZipFile(path) as book:
+        return any(EXPORTED.encode() in book.open(part).read(HEADER_BYTES) for part in book.namelist())
 
 
 def _cells(item: Item, metrics: list[str], answered: bool) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from rag import InputError, Study
 from rag.cli import main
@@ -65,6 +66,24 @@ def test_an_output_replaces_only_a_run(study, command, output, capsys):
     before = Path(output).read_bytes()
     assert rag(*command, "--output", output) == 2
     assert Path(output).read_bytes() == before and Path(output).name in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("output", ["answers.csv", "questions.csv", "rag.toml", "documents/fees.txt"])
+@pytest.mark.parametrize("flags", [["export", "--format=csv", "--output"], ["gate", "--min=pass=0.5", "--markdown"]])
+def test_an_export_or_a_summary_replaces_only_its_like(study, flags, output):
+    run, before = study.evaluate(system=quoting, metrics=FREE), Path(output).read_bytes()
+    assert rag(flags[0], run.path, *flags[1:], output) == 2
+    assert Path(output).read_bytes() == before
+    assert 2 not in [rag(flags[0], run.path, *flags[1:], "new.txt") for _ in range(2)]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "json"])
+def test_an_export_replaces_an_earlier_one_and_no_other_workbook(study, suffix):
+    run = study.evaluate(system=quoting, metrics=FREE)
+    assert run.export(f"out.{suffix}") == run.export(f"out.{suffix}")
+    Workbook().save("mine.xlsx")
+    with pytest.raises(InputError, match="not an export"):
+        run.export("mine.xlsx")
 
 
 def test_labels_outlive_scoring_again_into_the_same_file_and_in_place(study):
