@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from rag.analysis.rows import passed
-from rag.records.schema import Item, Record, known_metrics
+from rag.metrics.registry import known_metrics
+from rag.records.schema import Item, Record
 from rag.run import Run
 from rag.study import Study
 

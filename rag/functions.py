@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from rag.analysis.rows import known_metric
 from rag.config.decisions import Gate
 from rag.errors import InputError
+from rag.metrics.registry import METRICS
 from rag.records.files import validated
-from rag.records.schema import METRICS
 from rag.run import Run
 from rag.study import Study
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from rag.errors import InputError
 from rag.experiments.validation.record import Validation
-from rag.records.schema import METRICS, Record, known_metrics
+from rag.judges.base import make_judge
+from rag.metrics.registry import METRICS, known_metrics
+from rag.records.schema import Record
 from rag.run import Run
 from rag.runner.options import RunOptions
 from rag.runner.planning import plan_run
@@ -84,7 +86,8 @@ class Study(Workspace):
 
         settings, test_set = self.asked(phase, system)
         options = RunOptions(phase, system, repeats, limit, known_metrics(metrics), retrieval_only)
-        found = estimate(plan_run(self, settings, test_set, options), options, [run.record for run in self.runs()])
+        plan, earlier = plan_run(self, settings, test_set, options), [run.record for run in self.runs()]
+        found = estimate(plan, options, earlier, make_judge(settings.judge, self.cache))
         return estimate_table(found, settings.cost.budget)
 
     def repeats(self, run: Run | None = None) -> "Repeats":
@@ -122,6 +125,12 @@ class Study(Workspace):
         source = self.root / path if isinstance(path, str | Path) else path
         self.store.check_output(output, Record)
         return self._save(score_file(self, source, known_metrics(metrics)), output, "scored")
+
+    def ragas_metrics(self) -> list[Any]:
+        """The four RAGAS scores as ragas metrics backed by this study's judge, for `ragas.evaluate(data, metrics)`."""
+        from rag.judges.ragas_metrics import ragas_metrics
+
+        return list(ragas_metrics(make_judge(self.settings().judge, self.cache)).values())
 
     def validate(
         self,

@@ -24,9 +24,10 @@ from rag.analysis.rows import passed
 from rag.config import JudgeSettings
 from rag.experiments.interference.run import grown
 from rag.judges.scoring import make_judge, score_items
+from rag.metrics.registry import RAGAS_METRICS
 from rag.models.cache import CallCache
 from rag.models.embedders import make_embedder
-from rag.records.schema import RAGAS_METRICS, Item
+from rag.records.schema import Item
 from rag.study import Study
 from rag.systems.pipeline.retrieval import Retriever
 from rag.systems.pipeline.system import Pipeline, Request

@@ -15,6 +15,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from rag.experiments.validation.labels import human_labels, planted
+from rag.judges.base import Reply
+from rag.judges.claim_judge import Task
 from rag.judges.local import checker
 from rag.judges.local.judge import LocalJudge
 from rag.judges.local.refusals import declines
@@ -30,7 +32,11 @@ def main(folder: Path) -> None:
     rows = human_labels(folder, "fit") + planted(study.root / "data" / "planted_errors.json", study.corpus, "fit")
     rows = [row for row in rows if row.items[0].chunks and not declines(row.items[0].answer or "")]
     judge = LocalJudge(study.settings().judge, study.cache)
-    tasks = [(n, task) for n, row in enumerate(rows) for _, _, task in judge.plan(row.items[0], {"RK"})]
+    tasks = [
+        (n, Task(claim, item.question, tuple(chunk.headed for chunk in item.chunks or [])))
+        for n, item in enumerate(row.items[0] for row in rows)
+        for claim in judge.split([Reply(item.question, item.answer or "")])[0]
+    ]
     examined = checker.examine([task for _, task in tasks], study.cache)
     checks = [(claim, check) for claim, found in enumerate(examined) for check in found]
     names = sorted({name for _, check in checks for name in check.features})

@@ -19,8 +19,9 @@ from pathlib import Path
 from rag.corpus.loading import SUFFIXES
 from rag.experiments.robustness.copies import copies_of
 from rag.experiments.robustness.perturbations import RULES
+from rag.metrics.registry import METRICS
 from rag.records.runs import load_record, save_record
-from rag.records.schema import METRICS, Question
+from rag.records.schema import Question
 from rag.study import Study
 from rag.tabular.drafts import save_questions
 from rag.tabular.questions import load_questions

@@ -10,7 +10,7 @@ import pytest
 
 from rag import Study
 from rag.cli import main
-from rag.records.schema import RAGAS_METRICS
+from rag.metrics.registry import RAGAS_METRICS
 from tests.loopback import serving, tiny_models
 
 ROOT = Path(__file__).parents[1]

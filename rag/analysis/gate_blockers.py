@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from rag.analysis.changes import judge_of
 from rag.analysis.pairing import Match, paired_scores
 from rag.analysis.rows import ANSWERABLE_RELEVANCY, value_of
-from rag.records.schema import CITATION_METRICS, Item, Record
+from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.score import Code, Undefined, saved_score
+from rag.records.schema import Item, Record
 
 
 def run_holds(record: Record, name: str = "run") -> Iterator[str]:
@@ -15,6 +17,8 @@ def run_holds(record: Record, name: str = "run") -> Iterator[str]:
         yield f"The {name} is unfinished. {record.stopped}"
     elif errors:
         yield f"{errors} of the {name}'s {len(record.items)} rows ended in an error."
+    if failed := sum(item.judge_error is not None for item in record.items):
+        yield f"The judge failed on {failed} of the {name}'s {len(record.items)} rows. Score it again."
     if record.oracle:
         yield f"The {name} was handed the cited passages, so it is not the system as it would be released."
 
@@ -25,8 +29,8 @@ def too_few_scores(rows: Sequence[Item], metric: str) -> Iterator[str]:
     scored = len(rows) - len(missing)
     missing = [item for item in missing if not item.unanswerable] if scored else missing
     if missing and scored <= len(missing):
-        reason = Counter(_reason(item, metric) for item in missing).most_common(1)[0][0]
-        yield f"Only {scored} of {scored + len(missing)} rows have this score ({reason or 'it was not scored'})."
+        reason = Counter(_undefined(item, metric).message for item in missing).most_common(1)[0][0]
+        yield f"Only {scored} of {scored + len(missing)} rows have this score ({reason})."
 
 
 def baseline_holds(
@@ -45,11 +49,11 @@ def lost_to_the_judge(item: Item, metric: str) -> bool:
     """Whether a score is missing that should be there, unlike one that is undefined for a refusal, say."""
     if value_of(item, metric) is not None or (metric == ANSWERABLE_RELEVANCY and item.unanswerable):
         return False
-    reason = _reason(item, metric)
-    return "judge" in reason or not reason
+    return _undefined(item, metric).code in (Code.JUDGE_FAILED, Code.NOT_SCORED)
 
 
-def _reason(item: Item, metric: str) -> str:
-    if metric == "pass":
-        return "the judge's scores gave no label"
-    return item.undefined.get("answer_relevancy" if metric == ANSWERABLE_RELEVANCY else metric, "")
+def _undefined(item: Item, metric: str) -> Undefined:
+    score = saved_score(item, "answer_relevancy" if metric == ANSWERABLE_RELEVANCY else metric)
+    if metric in ("pass", "declined") or not isinstance(score, Undefined):
+        return Undefined(Code.NOT_SCORED, item.judge_error or "the judge's scores gave no label")
+    return score

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol, TypeVar
 
 from rag.errors import InputError, nearest
-from rag.records.schema import LOWER_IS_BETTER, METRICS, PASS, Chunk, Citation, Item, Record
+from rag.metrics.registry import LOWER_IS_BETTER, METRICS
+from rag.records.schema import PASS, Chunk, Citation, Item, Record
 
 ERROR, UNLABELLED = "error", "unlabelled"
 ANSWERABLE_RELEVANCY = "answer_relevancy_answerable"

@@ -63,14 +63,8 @@ class ModelSettings(Endpoint):
 
 
 class JudgeSettings(Endpoint):
-    kind: Literal["local", "llm", "ragas"] = "local"
+    kind: str = "local"  # the list of judges checks it
     embedder: str = MINILM
-
-    @model_validator(mode="after")
-    def _has_endpoint(self) -> Self:
-        if self.kind != "local" and not (self.base_url and self.model):
-            raise ValueError(f"the {self.kind} judge needs judge.base_url and judge.model")
-        return self
 
 
 class Embeddings(ModelServer):

@@ -1,30 +1,36 @@
 """A judge that asks any OpenAI-compatible model, and keeps its explanations."""
 
-import threading
+import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, Literal
 
-import json_repair
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from rag.config import JudgeSettings
-from rag.judges.claim_judge import ClaimJudge, JudgeFailed, Task
-from rag.judges.local.evidence import shortlist
+from rag.corpus.sentences import sentences
+from rag.errors import InputError
+from rag.judges.asking import JsonEndpoint
+from rag.judges.base import JudgeFailed, Reply
+from rag.judges.claim_judge import ON_ANSWER, ON_REFERENCE, ClaimJudge, Task
 from rag.judges.prompts import prompt
+from rag.metrics.metric import Check, Metric, Part
 from rag.models.cache import CallCache
-from rag.models.endpoint import EndpointModel
-from rag.models.language import Completion, Messages
+from rag.models.needs import Needs, server_keys
 from rag.models.threads import in_threads
-from rag.records.schema import Verdict
+from rag.records.schema import Item, Rating, Spent, Usage, Verdict
 
-ATTEMPTS = 3
 CLAIMS_A_CALL = 10
 # Small enough for the 4,000 tokens that Ollama reads by default.
-WINDOW_WORDS = 1200
+WINDOW_WORDS, WINDOW_OVERLAP = 1200, 60
+# Claims repeat their text and more, so a longer one would overrun judge.max_tokens.
+SPLIT_WORDS = 400
 SYNONYMS = {"yes": "supported", "true": "supported", "entailment": "supported", "contradiction": "contradicted"}
 SYNONYMS |= dict.fromkeys(["no", "false", "neutral", "not supported"], "unsupported")
 STRENGTH = ("unsupported", "contradicted", "supported")
+# Round figures for estimates.
+TOKENS_A_CALL, REPLY_TOKENS, SECONDS_A_CALL = 210, 110, 2.0
 
 
 def _label(value: object) -> str:
@@ -32,52 +38,83 @@ def _label(value: object) -> str:
     return SYNONYMS.get(word, word)
 
 
-class Finding(TypedDict):
-    explanation: Annotated[str, Field(default="")]
+class Finding(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    explanation: str = ""
     verdict: Annotated[Literal["supported", "contradicted", "unsupported"], BeforeValidator(_label)]
 
 
+class ClaimList(BaseModel):
+    claims: list[str]
+
+
+@cache
+def _findings(count: int) -> type[BaseModel]:
+    return create_model("Findings", verdicts=(list[Finding], Field(min_length=count, max_length=count)))
+
+
 class LLMJudge(ClaimJudge):
+    billed = True
+
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
+        if not (settings.base_url and settings.model):
+            raise InputError(f"judge: the {settings.kind} judge needs judge.base_url and judge.model.")
         super().__init__(settings, cache)
-        self.name = f"llm ({settings.model})"
-        self.model = EndpointModel(settings, cache)
-        self.at_once = settings.concurrency
-        self._counting = threading.Lock()
+        self.name = f"llm 2 ({settings.model})"
+        self.endpoint = JsonEndpoint(settings, cache)
 
-    def split(self, text: str, question: str) -> list[str]:
-        parts = [self._ask(prompt("split", text=part, question=question), "claims", str) for part in _windows(text)]
-        return list(dict.fromkeys(claim.strip() for claims in parts for claim in claims if claim.strip()))
+    @property
+    def usage(self) -> Usage:
+        return self.endpoint.usage
 
-    def write_back(self, answers: list[str]) -> list[list[str]]:
-        def write(answer: str) -> list[str]:
-            try:
-                return self._ask(prompt("questions", answer=_windows(answer)[0]), "questions", str, 3)
-            except JudgeFailed:
-                return []
+    def needs(self) -> Needs:
+        return Needs(models=[self.settings.embedder], keys=server_keys(self.settings, "judge"))
 
-        return in_threads(write, answers, self.at_once)
+    def estimate(self, item: Item, metrics: list[Metric], chunks: int, chunk_tokens: float) -> Spent:
+        checks = {check for metric in metrics for check in metric.checks} | {Check.CORRECTNESS}
+        if not item.references:
+            checks = {check for check in checks if Part.REFERENCE not in check.parts}
+        by_chunk = chunks * len(checks & {Check.ANSWER_VS_CHUNKS, Check.REFERENCE_VS_CHUNKS})
+        whole = checks - {Check.ANSWER_VS_CHUNKS, Check.REFERENCE_VS_CHUNKS, Check.SIMILARITY}
+        calls = 1 + bool(checks & ON_ANSWER) + bool(checks & ON_REFERENCE) + len(whole) + by_chunk
+        chunks_read = by_chunk + chunks * (Check.ANSWER_VS_CONTEXT in checks)
+        return self._spent(calls, calls * TOKENS_A_CALL + chunks_read * chunk_tokens)
 
-    def verify(self, tasks: list[Task]) -> list[list[Verdict] | JudgeFailed]:
-        """All the claims that face one passage go in one call."""
+    def declines(self, replies: list[Reply]) -> Sequence[bool | JudgeFailed]:
+        return self._each(lambda reply: self._review("declines", reply).verdict == "contradicted", replies, "Reading")
+
+    def correctness(self, replies: list[Reply]) -> Sequence[Rating | JudgeFailed]:
+        return self._each(lambda reply: _rating(self._review("correctness", reply), partly=0.25), replies)
+
+    def relevancy(self, replies: list[Reply]) -> Sequence[Rating | JudgeFailed]:
+        return self._each(lambda reply: _rating(self._review("relevancy", reply), partly=0.5), replies)
+
+    def split(self, replies: list[Reply]) -> Sequence[list[str] | JudgeFailed]:
+        def claims_of(reply: Reply) -> list[str]:
+            prompts = [prompt("split", text=part, question=reply.question) for part in _parts(reply.text)]
+            claims = [claim.strip() for text in prompts for claim in self.endpoint.ask(text, ClaimList).claims]
+            return list(dict.fromkeys(filter(None, claims)))
+
+        return self._each(claims_of, replies, "Splitting claims")
+
+    def verify(self, tasks: list[Task]) -> Sequence[list[Verdict] | JudgeFailed]:
+        """All the claims that face one passage are asked together."""
         facing: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for task in tasks:
             for passage in task.passages:
                 facing[task.question, passage][task.claim] = None
-
-        def check(pair: tuple[str, str]) -> dict[str, Verdict] | JudgeFailed:
-            try:
-                return self._check(list(facing[pair]), *pair)
-            except JudgeFailed as failure:
-                return failure
-
-        found = dict(zip(facing, in_threads(check, list(facing), self.at_once, "Checking claims"), strict=True))
+        checked = self._each(lambda pair: self._check(list(facing[pair]), *pair), list(facing), "Checking claims")
+        found = dict(zip(facing, checked, strict=True))
         results: list[list[Verdict] | JudgeFailed] = []
         for task in tasks:
             tables = [found[task.question, passage] for passage in task.passages]
-            failures = [table for table in tables if isinstance(table, JudgeFailed)]
-            results.append(failures[0] if failures else [t[task.claim] for t in tables if isinstance(t, dict)])
+            failure = next((table for table in tables if isinstance(table, JudgeFailed)), None)
+            results.append(failure or [table[task.claim] for table in tables])
         return results
+
+    def _review(self, template: str, reply: Reply) -> Finding:
+        return self.endpoint.ask(prompt(template, **reply._asdict()), _findings(1)).verdicts[0]
 
     def _check(self, claims: list[str], question: str, passage: str) -> dict[str, Verdict]:
         verdicts = {claim: Verdict(label="unsupported", score=0) for claim in claims}
@@ -85,50 +122,60 @@ class LLMJudge(ClaimJudge):
             for start in range(0, len(claims), CLAIMS_A_CALL):
                 batch = claims[start : start + CLAIMS_A_CALL]
                 text = prompt("verify", claims=batch, question=question, passage=window)
-                for claim, finding in zip(batch, self._ask(text, "verdicts", Finding, len(batch)), strict=True):
-                    label = finding["verdict"]
+                for claim, finding in zip(batch, self.endpoint.ask(text, _findings(len(batch))).verdicts, strict=True):
+                    label = finding.verdict
                     if STRENGTH.index(label) >= STRENGTH.index(verdicts[claim].label):
                         verdicts[claim] = Verdict(
                             label=label,
                             score=float(label == "supported"),
-                            evidence="" if label == "unsupported" else shortlist(claim, window)[0],
-                            reason=finding["explanation"],
+                            evidence="" if label == "unsupported" else _nearest_sentence(claim, window),
+                            reason=finding.explanation,
                         )
         return verdicts
 
-    def _ask(self, text: str, key: str, kind: Any, count: int | None = None) -> list[Any]:
-        """The list under `key` in the model's reply, which may be fenced, wrapped in prose or loosely quoted."""
-        adapter: TypeAdapter = TypeAdapter(Annotated[list[kind], Field(min_length=count, max_length=count or 40)])
-        listing = adapter.json_schema()
-        listing["items"] = next(iter(listing.pop("$defs", {}).values()), listing["items"])
-        if "properties" in listing["items"]:
-            listing["items"]["required"] = list(listing["items"]["properties"])
-        schema = {"type": "object", "properties": {key: listing}, "required": [key]}
-        messages = [{"role": "user", "content": text}]
-        for _ in range(ATTEMPTS):
-            reply = self._complete(messages, schema)
-            if reply.error and "HTTP 400" in reply.error:  # not every server takes a schema
-                reply = self._complete(messages, None)
-            if reply.error or reply.truncated:
-                raise JudgeFailed(f"the judge failed: {reply.error or 'its reply was cut at judge.max_tokens'}")
-            try:
-                data = json_repair.loads(reply.text.rpartition("</think>")[2])
-                return adapter.validate_python(data.get(key) if isinstance(data, dict) else data)
-            except (ValidationError, ValueError, RecursionError):
-                again = prompt("again", key=key, count=count)
-                messages = [*messages, {"role": "assistant", "content": reply.text}, {"role": "user", "content": again}]
-        raise JudgeFailed(f"the judge failed: no readable list of {key} in {ATTEMPTS} replies")
+    def _each(self, call: Callable[[Any], Any], inputs: list[Any], progress: str = "") -> list[Any]:
+        """Several calls at a time, each distinct one once. One that fails gives its failure."""
 
-    def _complete(self, messages: Messages, schema: dict | None) -> Completion:
-        [reply] = self.model.complete([messages], schema=schema)
-        with self._counting:
-            self.usage.prompt_tokens += reply.prompt_tokens
-            self.usage.completion_tokens += reply.completion_tokens
-        return reply
+        def guarded(value: Any) -> Any:
+            try:
+                return call(value)
+            except JudgeFailed as failure:
+                return failure
+
+        distinct = list(dict.fromkeys(inputs))
+        found = dict(zip(distinct, in_threads(guarded, distinct, self.settings.concurrency, progress), strict=True))
+        return [found[value] for value in inputs]
+
+    def _spent(self, calls: int, tokens_read: float) -> Spent:
+        seconds = calls * SECONDS_A_CALL / self.settings.concurrency
+        return Spent(prompt_tokens=round(tokens_read), completion_tokens=calls * REPLY_TOKENS, seconds=seconds)
+
+
+def _rating(finding: Finding, partly: float) -> Rating:
+    score = {"supported": 1.0, "unsupported": partly, "contradicted": 0.0}[finding.verdict]
+    return Rating(score=score, reason=finding.explanation)
+
+
+def _nearest_sentence(claim: str, passage: str) -> str:
+    words = set(re.findall(r"\w+", claim.lower()))
+    return max(sentences(passage), key=lambda text: len(words & set(re.findall(r"\w+", text.lower()))), default="")
 
 
 def _windows(text: str) -> list[str]:
-    split = text.split()
-    if len(split) <= WINDOW_WORDS:
-        return [text] if split else []
-    return [" ".join(split[start : start + WINDOW_WORDS]) for start in range(0, len(split) - 60, WINDOW_WORDS - 60)]
+    words = text.split()
+    if len(words) <= WINDOW_WORDS:
+        return [text] if words else []
+    starts = range(0, len(words) - WINDOW_OVERLAP, WINDOW_WORDS - WINDOW_OVERLAP)
+    return [" ".join(words[start : start + WINDOW_WORDS]) for start in starts]
+
+
+def _parts(text: str) -> list[str]:
+    """The text in runs of whole sentences."""
+    if len(text.split()) <= SPLIT_WORDS:
+        return [text]
+    parts: dict[int, list[str]] = defaultdict(list)
+    words = 0
+    for sentence in (window for whole in sentences(text) for window in _windows(whole)):
+        parts[words // SPLIT_WORDS].append(sentence)
+        words += len(sentence.split())
+    return ["\n".join(part) for part in parts.values()]

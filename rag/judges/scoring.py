@@ -1,98 +1,127 @@
-"""Score answered questions: settle the cases that need no judge, and ask one about the rest."""
+"""Score answered questions: settle what needs no judge, ask one about the rest, and label each row."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Iterable, Mapping
 
-from rag.config import JudgeSettings
-from rag.judges.local.claims import without_sources
-from rag.judges.local.refusals import declines
-from rag.judges.local.words import is_english
-from rag.metrics import style
-from rag.metrics.formulas import FORMULAS
-from rag.metrics.passing import annotate
-from rag.metrics.retrieval import citation_scores
-from rag.metrics.score import DECLINED, NO_CHUNKS, NO_REFERENCE, NOT_IN_CORPUS, UNREPORTED, Score
-from rag.models.cache import CallCache
-from rag.records.schema import CITATION_METRICS, METRICS, STYLE_METRICS, Item, Usage
+from rag.judges.base import Judge, JudgeFailed, Reply, make_judge
+from rag.metrics.metric import Metric, too_long
+from rag.metrics.passing import Missing, Rule
+from rag.metrics.registry import METRICS, known_metrics
+from rag.metrics.score import Code, Score, Undefined, save_scores
+from rag.metrics.text import is_plain_statement, is_stock_refusal, without_sources
+from rag.records.schema import Item
 
-MAX_WORDS = 20_000
+__all__ = ["Judge", "make_judge", "score_items"]
 
 
-def _needing(*checks: str) -> list[str]:
-    return [name for name, (_, needs) in FORMULAS.items() if needs & set(checks)]
+def score_items(
+    items: list[Item],
+    judge: Judge,
+    metrics: Iterable[str | Metric] = METRICS,
+    bars: Mapping[str, float] | None = None,
+    label: bool = True,
+) -> None:
+    """Fill in each item's scores, the reasons for those that are undefined, and the rule's label.
 
-
-class Judge(Protocol):
-    name: str
-    used: set[str]
-    usage: Usage  # the endpoint's tokens so far
-
-    def score(self, items: list[Item], wanted: list[set[str]]) -> list[dict[str, Score]]:
-        """The wanted metrics of each item. A judge may also set its claims."""
-
-
-def make_judge(settings: JudgeSettings, cache: CallCache) -> Judge:
-    if settings.kind == "ragas":
-        from rag.judges.ragas_judge import StockRagasJudge
-
-        return StockRagasJudge(settings, cache)
-    from rag.judges.llm import LLMJudge
-    from rag.judges.local.judge import LocalJudge
-
-    return (LLMJudge if settings.kind == "llm" else LocalJudge)(settings, cache)
-
-
-def judge_models(settings: JudgeSettings) -> list[str]:
-    """The models that this judge loads."""
-    from rag.judges.local.judge import MODELS
-
-    return [settings.embedder, *(MODELS if settings.kind == "local" else ())]
-
-
-def score_items(items: list[Item], judge: Judge, metrics: Iterable[str] = METRICS) -> None:
-    """Fill in each item's scores, the reasons for those that are undefined, and the rule's annotation."""
-    names = [name for name in METRICS if name in set(metrics)]
+    `bars` are the `[pass]` settings. If no metric needs a judge, the rule labels only what turns on declining.
+    """
+    asked = list(metrics)
+    chosen = [metric for name, metric in METRICS.items() if name in asked]
+    chosen += [metric for metric in asked if isinstance(metric, Metric)]
+    if bars:
+        known_metrics(bars, "[pass]")
     for item in items:
-        item.claims, item.written_back = None, []
-        item.abstained = None if item.answer is None else declines(item.answer)
-    known = [settled(item) for item in items]
-    judged = judge.score(items, [set(names) - scores.keys() for scores in known])
-    for item, scores, found in zip(items, known, judged, strict=True):
-        scores |= found
-        item.scores, item.undefined = {}, {}
-        for name in names:
-            score = scores[name]
-            item.scores[name] = None if isinstance(score, str) else round(min(score, 1.0), 6)
-            if isinstance(score, str):
-                item.undefined[name] = score
-        annotate(item)
+        _forget_verdicts(item)
+    judged = any(metric.checks for metric in chosen)
+    readable = [item for item in items if _readable(item)]
+    if judged:
+        _find_refusals(readable, judge)
+    elif chosen:
+        _find_plain_refusals(readable, judge)
+    scores = _scores(items, [chosen] * len(items), judge)
+    if label:
+        _label(items, scores, judge if judged else None, bars or {})
+    for item, found in zip(items, scores, strict=True):
+        save_scores(item, {metric.name: found[metric.name] for metric in chosen})
+        failed = (s.message for s in found.values() if isinstance(s, Undefined) and s.code is Code.JUDGE_FAILED)
+        item.judge_error = item.judge_error or next(failed, None)
 
 
-def settled(item: Item) -> dict[str, Score]:
-    """The scores that need no judge. Later cases override earlier ones."""
-    scores = citation_scores(item)
-    if item.error:
-        return dict.fromkeys(METRICS, "the question ended in an error")
-    judged = [name for name in METRICS if name not in CITATION_METRICS]
-    if item.answer is None:
-        return scores | dict.fromkeys(judged, "there is no answer")
-    answer, reference = without_sources(item.answer), (item.expected_answer or "").strip()
-    if max(len(answer.split()), len(reference.split())) > MAX_WORDS:
-        return scores | dict.fromkeys(judged, f"the answer or the reference has more than {MAX_WORDS:,} words")
-    scores["conciseness"] = style.conciseness(answer, reference)
-    scores["readability"] = style.readability(answer) if is_english(answer) else "the formula is for English"
-    if not item.question.strip():
-        scores["answer_relevancy"] = "there is no question"
-    if item.chunks == []:
-        scores |= dict.fromkeys(["context_precision", "chunk_precision"], NO_CHUNKS)
-        scores |= dict.fromkeys(["faithfulness", "context_recall", "claim_recall"], 0.0)
-    if item.abstained:
-        scores |= dict.fromkeys([*_needing("RK", "RG"), *STYLE_METRICS], DECLINED)
-        scores |= dict.fromkeys(["recall", "weighted_recall", "f1", "factual_correctness", "answer_relevancy"], 0.0)
-    if item.chunks is None:
-        scores |= dict.fromkeys(_needing("RK", "GK"), UNREPORTED)
-    if item.unanswerable:
-        scores |= {name: NOT_IN_CORPUS for name in judged if name not in ("faithfulness", "answer_relevancy")}
-    elif not reference:
-        scores |= dict.fromkeys([*_needing("RG", "GR", "GK"), "semantic_similarity", "conciseness"], NO_REFERENCE)
+def _forget_verdicts(item: Item) -> None:
+    item.claims, item.ratings, item.written_back = None, {}, []
+    item.abstained, item.reference_declines, item.closest_reference = None, False, 0
+    item.judge_error = item.proposal = None
+
+
+def _readable(item: Item) -> bool:
+    return item.answer is not None and not item.error and not too_long(item)
+
+
+def _find_refusals(items: list[Item], judge: Judge) -> None:
+    """A reference is read only where the answer declines. Any other answer is simply compared with it."""
+    answers = [Reply(item.question, without_sources(item.answer or ""), item.reference) for item in items]
+    for item, declined in zip(items, _declines(answers, judge), strict=True):
+        if isinstance(declined, JudgeFailed):
+            item.judge_error = declined.score.message
+        else:
+            item.abstained = declined
+    pairs = [(item, text) for item in items if item.abstained and not item.unanswerable for text in item.references]
+    references = [Reply(item.question, text) for item, text in pairs]
+    for (item, _), declined in zip(pairs, _declines(references, judge), strict=True):
+        if isinstance(declined, JudgeFailed):
+            item.judge_error, item.abstained = declined.score.message, None
+        elif declined:
+            item.reference_declines = True
+
+
+def _find_plain_refusals(items: list[Item], judge: Judge) -> None:
+    """With no judged metric, the judge reads only an unclear reply to a question that the corpus does not answer."""
+    for item in items:
+        answer = without_sources(item.answer or "")
+        if is_stock_refusal(answer):
+            item.abstained = True
+        elif item.unanswerable and is_plain_statement(answer):
+            item.abstained = False
+    _find_refusals([item for item in items if item.unanswerable and item.abstained is None], judge)
+
+
+def _declines(replies: list[Reply], judge: Judge) -> list[bool | JudgeFailed]:
+    unclear = list(dict.fromkeys(reply for reply in replies if not is_stock_refusal(reply.text)))
+    found = dict(zip(unclear, judge.declines(unclear) if unclear else [], strict=True))
+    return [found.get(reply, True) for reply in replies]
+
+
+def _scores(items: list[Item], wanted: list[list[Metric]], judge: Judge | None) -> list[dict[str, Score]]:
+    scores: list[dict[str, Score]] = [{} for _ in items]
+    left: list[list[Metric]] = [[] for _ in items]
+    for item, metrics, found, for_judge in zip(items, wanted, scores, left, strict=True):
+        for metric in metrics:
+            if (score := metric.without_judge(item)) is not None:
+                found[metric.name] = score
+            elif item.judge_error:
+                found[metric.name] = Undefined(Code.JUDGE_FAILED, item.judge_error)
+            else:
+                for_judge.append(metric)
+    if judge and any(left):
+        for found, judged in zip(scores, judge.score(items, left), strict=True):
+            found |= judged
     return scores
+
+
+def _label(items: list[Item], scores: list[dict[str, Score]], judge: Judge | None, bars: Mapping[str, float]) -> None:
+    """In rounds: each scores, in one batch, what the rule found missing. A person's or a model's label stays."""
+    waiting = list(zip(items, scores, strict=True))
+    while waiting:
+        unfinished, wanted = [], []
+        for item, found in waiting:
+            try:
+                item.proposal = Rule(item, found, bars).propose()
+            except Missing as missing:
+                if judge or missing.metric.without_judge(item) is not None:
+                    unfinished.append((item, found))
+                    wanted.append([missing.metric])
+        waiting = unfinished
+        for (_, found), more in zip(waiting, _scores([item for item, _ in waiting], wanted, judge), strict=True):
+            found |= more
+    for item in items:
+        if item.annotation is None or item.annotation.by == "rule":
+            item.annotation = item.proposal

@@ -7,37 +7,60 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import zip_longest
+from typing import NamedTuple
 
 from rag.corpus.quotations import ELLIPSIS, locate
-from rag.metrics.score import NO_CHUNKS, NOT_IN_CORPUS, UNREPORTED, Score, share
-from rag.records.schema import CITATION_METRICS, Chunk, Citation, Item
+from rag.metrics.score import NO_CHUNKS, Score, not_applicable, share
+from rag.records.schema import Chunk, Citation, Item
 
 # A figure with its decimals, a character of a script that has no spaces, or a word.
 WORD = re.compile(r"\d+(?:\.\d+)*|[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\d_\u0e00-\u0e7f\u3040-\u9fff]+")
 SHORTEST_OVERLAP = 4
 NO_COINCIDENCE = 20  # words in a row: shorter runs are often stock phrases
+UNCITED = not_applicable("the question cites no passage")
 
 
-def citation_scores(item: Item) -> dict[str, Score]:
-    if item.unanswerable:
-        return dict.fromkeys(CITATION_METRICS, NOT_IN_CORPUS)
-    if item.chunks is None:
-        return dict.fromkeys(CITATION_METRICS, UNREPORTED)
-    if not item.citations and not item.passages:
-        return dict.fromkeys(CITATION_METRICS, "the question cites no passage")
-    covered, overlaps = [], [False] * len(item.chunks)
+def source_hit(item: Item) -> Score:
+    """1 if the chunks cover every cited passage."""
+    found = _found(item)
+    return float(all(found.covered)) if found.covered else UNCITED
+
+
+def reciprocal_rank(item: Item) -> Score:
+    """1 over the rank of the first chunk that overlaps a cited passage."""
+    found = _found(item)
+    if not found.covered:
+        return UNCITED
+    return 1 / (found.overlaps.index(True) + 1) if any(found.overlaps) else 0.0
+
+
+def precision(item: Item) -> Score:
+    """The share of the chunks that overlap a cited passage."""
+    found = _found(item)
+    return share(found.overlaps, if_empty=NO_CHUNKS) if found.covered else UNCITED
+
+
+def recall(item: Item) -> Score:
+    """The share of the cited passages that the chunks cover."""
+    return share(_found(item).covered, if_empty=UNCITED)
+
+
+class Found(NamedTuple):
+    covered: list[bool]  # for each passage, whether half of it is in the chunks
+    overlaps: list[bool]  # for each chunk, whether it holds any of a passage
+
+
+def _found(item: Item) -> Found:
+    chunks = item.chunks or []
+    covered, overlaps = [], [False] * len(chunks)
     for passage, citation in zip_longest(item.passages, item.citations):
         length = citation.end - citation.start if citation else len(passage)
-        parts = [set(_held(passage or "", citation, length, chunk)) for chunk in item.chunks]
+        parts = [set(_held(passage or "", citation, length, chunk)) for chunk in chunks]
         covered.append(len(set().union(*parts)) >= max(length, 1) / 2)
         overlaps = [before or bool(part) for before, part in zip(overlaps, parts, strict=True)]
-    return {
-        "source_hit": float(all(covered)),
-        "reciprocal_rank": 1 / (overlaps.index(True) + 1) if any(overlaps) else 0.0,
-        "retrieval_precision": share(overlaps, if_empty=NO_CHUNKS),
-        "retrieval_recall": sum(covered) / len(covered),
-    }
+    return Found(covered, overlaps)
 
 
 def coverage(citation: Citation, chunks: list[Chunk]) -> float:
@@ -51,14 +74,19 @@ def _held(passage: str, citation: Citation | None, length: int, chunk: Chunk) ->
     if citation and chunk.start is not None and chunk.end is not None:
         shared = range(max(chunk.start - citation.start, 0), min(chunk.end - citation.start, length))
         return shared if chunk.document == citation.document else ()
-    if locate(passage, chunk.text):
+    return _by_text(passage, length, bool(citation), chunk.text)
+
+
+@lru_cache(maxsize=256)  # four metrics ask about each row
+def _by_text(passage: str, length: int, measured: bool, text: str) -> Iterable[int]:
+    if locate(passage, text):
         return range(length)
     ends = [part for part in ELLIPSIS.split(passage) if part.strip()]
     if len(ends) > 1 and max(len(part.split()) for part in ends) < NO_COINCIDENCE:
-        return _by_ends(ends[0], ends[-1], length, bool(citation), chunk.text)
+        return _by_ends(ends[0], ends[-1], length, measured, text)
     words = _words(passage)
     edges = [number * length // max(len(words), 1) for number in range(len(words) + 1)]
-    return (n for word in _by_words(words, _words(chunk.text)) for n in range(edges[word], edges[word + 1]))
+    return [n for word in _by_words(words, _words(text)) for n in range(edges[word], edges[word + 1])]
 
 
 def _by_ends(first: str, last: str, length: int, measured: bool, text: str) -> Iterable[int]:

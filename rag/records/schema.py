@@ -1,12 +1,10 @@
 """What a run record holds. `docs/run.schema.json` is written from these models."""
 
 import datetime
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
-
-from rag.errors import InputError, nearest
 
 Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — question design"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -19,36 +17,6 @@ Status = Literal["draft", "accepted", "edited", "rejected"]
 Format = Literal[1, 2]
 FORMAT: Format = 2
 Share = Annotated[float, Field(ge=0, le=1)]
-
-RAGAS_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
-CITATION_METRICS = ("source_hit", "reciprocal_rank", "retrieval_precision", "retrieval_recall")
-CLAIM_METRICS = (
-    "precision",
-    "recall",
-    "f1",
-    "factual_correctness",
-    "weighted_recall",
-    "claim_recall",
-    "chunk_precision",
-    "context_utilization",
-    "noise_sensitivity_relevant",
-    "noise_sensitivity_irrelevant",
-    "hallucination",
-    "self_knowledge",
-)
-STYLE_METRICS = ("conciseness", "readability")
-METRICS = (*RAGAS_METRICS, *CITATION_METRICS, *CLAIM_METRICS, "semantic_similarity", *STYLE_METRICS)
-LOWER_IS_BETTER = ("noise_sensitivity_relevant", "noise_sensitivity_irrelevant", "hallucination")
-
-
-def known_metrics(names: Iterable[str], source: str = "metrics") -> tuple[str, ...]:
-    """From a list of names, or from "a,b". None at all stands for every metric."""
-    listed = names.split(",") if isinstance(names, str) else names
-    chosen = tuple(name.strip() for name in listed if name.strip()) or METRICS
-    for name in chosen:
-        if name not in METRICS:
-            raise InputError(f"{source}: there is no metric {name}. The nearest is {nearest(name, METRICS)}.")
-    return chosen
 
 
 class StrictModel(BaseModel):
@@ -98,6 +66,11 @@ class Question(StrictModel):
         return self.type == "not_in_corpus"
 
     @property
+    def references(self) -> list[str]:
+        """Any one of them is enough."""
+        return [text for text in (self.expected_answer, *(self.other_answers or [])) if text and text.strip()]
+
+    @property
     def documents(self) -> list[str]:
         return _as_list(self.source_document)
 
@@ -141,6 +114,7 @@ class Verdict(StrictModel):
     partial: Share = Field(0.0, description="The credit that an unsupported claim earns for its part that holds.")
     evidence: str = ""
     reason: str = ""
+    unsupported_words: list[str] = Field([], description="The claim's words that the passage does not bear out.")
 
     @property
     def supported(self) -> bool:
@@ -156,11 +130,20 @@ class Claim(StrictModel):
     weight: float = 1.0
     other: Verdict | None = Field(None, description="Against the reference, or for its own claims against the answer.")
     chunks: list[Verdict] = Field([], description="Against each chunk, in rank order.")
+    context: Verdict | None = Field(None, description="Against all the chunks joined.")
 
 
 class Claims(StrictModel):
     answer: list[Claim] = []
     reference: list[Claim] = []
+
+
+class Rating(StrictModel):
+    """A judge's view of a whole answer."""
+
+    score: Share
+    reason: str = ""
+    by: str = Field("", description="The model that gave a second opinion, if one did.")
 
 
 class Annotation(StrictModel):
@@ -212,12 +195,21 @@ class Item(Question):
     seconds: float | None = None
     usage: Usage | None = None
     claims: Claims | None = None
-    written_back: list[str] = Field([], description="The questions behind answer_relevancy.")
+    ratings: dict[str, Rating] = Field({}, description="The judge's view of the whole answer, by check.")
+    closest_reference: int = Field(0, ge=0, description="Which reference the answer agrees with best, from 0.")
+    reference_declines: bool = Field(False, description="The answer declines, and so does a reference.")
+    written_back: list[str] = Field([], description="The questions behind answer_relevancy, in older records.")
     scores: dict[str, Share | None] = {}
-    undefined: dict[str, str] = {}
+    undefined: dict[str, str] = Field({}, description="Why each null score is null, in words.")
+    undefined_codes: dict[str, str] = Field({}, description="The same as a code, such as declined or judge_failed.")
     judge_error: str | None = Field(None, description="Why a call of the judge failed on this row, if one did.")
     proposal: Annotation | None = Field(None, description="The rule's label, kept when a reader gives their own.")
     annotation: Annotation | None = None
+
+    @property
+    def reference(self) -> str:
+        """The reference that the answer's claims are checked against."""
+        return next(iter(self.references[self.closest_reference :]), "")
 
     @property
     def question_id(self) -> str:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rag.config import Settings
 from rag.config.runs import Cost
@@ -110,18 +110,14 @@ class Ledger:
 
     def _score(self, items: list[Item], judge: Judge, metrics: Iterable[str]) -> None:
         started, counted = time.perf_counter(), judge.usage.model_copy()
-        computed, replayed = self.cache.computed.copy(), self.cache.replayed.copy()
         try:
-            score_items(items, judge, metrics)
+            with self.paying("judge") if judge.billed else nullcontext():
+                score_items(items, judge, metrics)
         finally:
             self.judge_seconds += time.perf_counter() - started
-            if self.settings.judge.kind != "local":
-                computed, replayed = self.cache.computed - computed, self.cache.replayed - replayed
-                # The ragas judge has a client of its own, whose tokens only `judge.usage` shows.
-                told = {name: getattr(judge.usage, name) - getattr(counted, name) - replayed[name] for name in TOKENS}
-                paid = Usage(**{name: max(computed[name], told[name]) for name in TOKENS})
-                self.judged += priced(paid + Usage(**replayed), self.prices, "judge")
-                self.pay("judge", priced(paid, self.prices, "judge"))
+            if judge.billed:
+                used = {name: getattr(judge.usage, name) - getattr(counted, name) for name in TOKENS}
+                self.judged += priced(Usage(**used), self.prices, "judge")
 
     def _affordable(self, done: int) -> int:
         """Rows go one at a time while their cost is unknown, and near the end, since the next may be dearer."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rag.config import Settings
-from rag.metrics.formulas import checks_for
-from rag.records.schema import CITATION_METRICS, RAGAS_METRICS, Costs, Item, Record, Spent, Usage
+from rag.judges.base import Judge
+from rag.metrics.registry import METRICS
+from rag.records.schema import Costs, Item, Record, Spent, Usage
 from rag.runner.budget import priced
 from rag.runner.options import RunOptions
 from rag.runner.planning import Plan
@@ -13,10 +14,8 @@ from rag.runner.planning import Plan
 TOKENS_A_WORD = 1.35
 ANSWER_TOKENS = 60
 # Round figures, for use until an earlier run gives measured ones.
-INSTRUCTION_TOKENS = {"llm": 130, "ragas": 600}
-JUDGE_REPLY_TOKENS = 110
 ENDPOINT_SECONDS_A_CALL = 2.0
-LOCAL_SECONDS_A_ROW = {"system": 12.0, "judge": 1.5}
+LOCAL_SECONDS_A_ROW = 12.0
 SHAPING = ("chunking", "retrieval", "abstention")
 
 
@@ -27,17 +26,17 @@ class Forecast:
     bases: dict[str, str] = field(default_factory=dict)
 
 
-def estimate(plan: Plan, options: RunOptions, earlier: list[Record]) -> Forecast:
+def estimate(plan: Plan, options: RunOptions, earlier: list[Record], judge: Judge) -> Forecast:
     """`earlier` is oldest first."""
     settings, items, name = plan.settings, plan.rows, "" if plan.system.own else plan.system.name
     phase, metrics, retrieval_only = options.phase, options.metrics, options.retrieval_only
     forecast = Forecast(len(items))
     chunks = 0 if phase == 0 and not name else settings.retrieval.top_k
-    wanted = set() if retrieval_only else set(metrics) - set(CITATION_METRICS)
+    wanted = [] if retrieval_only else [METRICS[name] for name in metrics if METRICS[name].checks]
     alike = [record for record in earlier if _same_system(record, settings, name, phase)]
     guesses = {
         "system": [_answering(item, settings, chunks, bool(name)) for item in items if name or not retrieval_only],
-        "judge": [_judging(item, settings, chunks, wanted) for item in items if wanted],
+        "judge": [judge.estimate(item, wanted, chunks, _chunk_tokens(settings)) for item in items if wanted],
     }
     generator = settings.generator
     at_once = settings.system.concurrency if name else generator.concurrency if generator.base_url else 1
@@ -95,26 +94,5 @@ def _answering(item: Item, settings: Settings, chunks: int, outside: bool) -> Sp
     prompt = settings.prompt
     read = _tokens(item.question, prompt.system, prompt.before, prompt.after) + chunks * _chunk_tokens(settings)
     written = min(max(ANSWER_TOKENS, _tokens(item.expected_answer)), settings.generator.max_tokens)
-    seconds = ENDPOINT_SECONDS_A_CALL if outside or settings.generator.base_url else LOCAL_SECONDS_A_ROW["system"]
+    seconds = ENDPOINT_SECONDS_A_CALL if outside or settings.generator.base_url else LOCAL_SECONDS_A_ROW
     return Spent(prompt_tokens=round(read), completion_tokens=round(written), seconds=seconds)
-
-
-def _judging(item: Item, settings: Settings, chunks: int, metrics: set[str]) -> Spent:
-    judge = settings.judge
-    if judge.kind == "local":
-        return Spent(seconds=LOCAL_SECONDS_A_ROW["judge"])
-    checks = checks_for(metrics) - (set() if item.expected_answer else {"RG", "GR", "GK"})
-    against_chunks = chunks * len(checks & {"RK", "GK"})
-    if judge.kind == "ragas":
-        stock = dict(zip(RAGAS_METRICS, (2, 3, chunks, 1), strict=True)) | {"factual_correctness": 4}
-        calls = sum(count for metric, count in stock.items() if metric in metrics)
-        against_chunks = chunks * len(metrics & {"faithfulness", "context_precision", "context_recall"})
-    else:
-        splits = bool(checks & {"RG", "RK"}) + bool(checks & {"GR", "GK"})
-        calls = splits + len(checks & {"RG", "GR"}) + against_chunks + ("answer_relevancy" in metrics)
-    each = INSTRUCTION_TOKENS[judge.kind] + _tokens(item.question) + ANSWER_TOKENS
-    return Spent(
-        prompt_tokens=round(calls * each + against_chunks * _chunk_tokens(settings)),
-        completion_tokens=calls * JUDGE_REPLY_TOKENS,
-        seconds=calls * ENDPOINT_SECONDS_A_CALL / (judge.concurrency if judge.kind == "llm" else 1),
-    )

@@ -10,7 +10,8 @@ from rag.config import Settings, flatten
 from rag.corpus.manifest import checksum
 from rag.errors import resumable
 from rag.judges.scoring import make_judge
-from rag.records.schema import CITATION_METRICS, Record
+from rag.metrics.registry import CITATION_METRICS
+from rag.records.schema import Record
 from rag.runner import provenance
 from rag.runner.asking import SystemRunner
 from rag.runner.budget import Ledger

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from rag.config import PHASES, Settings
 from rag.corpus import Corpus
 from rag.errors import InputError
-from rag.judges.scoring import judge_models
-from rag.models.needs import Needs, server_keys
+from rag.judges.scoring import make_judge
+from rag.models.needs import Needs
 from rag.records.schema import Item
 from rag.runner.options import RunOptions, check_phase
 from rag.runner.workspace import Workspace, cites
@@ -51,9 +51,7 @@ def study_needs(workspace: Workspace) -> Needs:
     """The models and keys that the system and the judge need, over all the phases."""
     needs = []
     for settings in map(workspace.settings, PHASES):
-        judge = Needs(
-            judge_models(settings.judge), server_keys(settings.judge, "judge") if settings.judge.kind != "local" else []
-        )
+        judge = make_judge(settings.judge, workspace.cache).needs()
         needs += [make_system(settings, workspace).needs(), judge]
     models = dict.fromkeys(name for each in needs for name in each.models)
     return Needs(list(models), list(dict.fromkeys(key for each in needs for key in each.keys)))

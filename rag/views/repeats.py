@@ -13,7 +13,7 @@ from rag.analysis import repeats
 from rag.analysis.rows import NamedRecord, outcome
 from rag.config import flatten
 from rag.errors import InputError
-from rag.records.schema import METRICS
+from rag.metrics.registry import METRICS
 from rag.views.cards import Cards
 from rag.views.costs import cost_table
 from rag.views.html import styled

@@ -5,8 +5,9 @@ import random
 from pathlib import Path
 from typing import Any
 
+from rag.metrics.registry import METRICS
 from rag.records.runs import save_record
-from rag.records.schema import LABELS, METRICS, PASS, Annotation, Item, Record
+from rag.records.schema import LABELS, PASS, Annotation, Item, Record
 from rag.run import Run
 
 TEXT = "The bank met in May. It held the rate at two per cent. Then it rose for lunch."

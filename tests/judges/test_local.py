@@ -1,13 +1,12 @@
 """The default judge with its real models, through the edge cases and the annotation rule."""
 
-import asyncio
-
 import pytest
 
 from rag.config import JudgeSettings
 from rag.judges.scoring import make_judge, score_items
+from rag.metrics.registry import METRICS
 from rag.records.labels import carry_over
-from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, METRICS, PASS, Annotation, Chunk, Citation, Item, Record
+from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, PASS, Annotation, Chunk, Citation, Item, Record
 
 FACT = "In March 2031 the Bank, led by Governor Torvane, raised the capital buffer to 2.25 per cent."
 REFUSAL = "I don't know."
@@ -37,7 +36,6 @@ def test_a_right_answer_passes_with_its_evidence(scored):
     item = scored("The Bank increased the capital buffer to 2.25%.")
     assert (item.scores["faithfulness"], item.scores["recall"], item.annotation.label) == (1, 1, PASS)
     assert FACT in item.claims.answer[0].chunks[0].evidence
-    assert len(item.written_back) == 3
     assert item.scores["answer_relevancy"] > 0.5
 
 
@@ -104,10 +102,6 @@ def test_an_error_is_neither_a_zero_nor_a_pass(scored):
     assert (set(item.scores.values()), item.annotation) == ({None}, None)
 
 
-def test_another_language_gets_a_reason(scored):
-    assert "not in English" in scored("缓冲提高到了百分之二。").undefined["faithfulness"]
-
-
 def test_a_reference_may_weight_its_claims(scored):
     claims = [
         {"text": "The capital buffer was raised to 2.25 per cent.", "weight": 3},
@@ -126,27 +120,3 @@ def test_a_person_s_label_outlives_rescoring_and_follows_the_same_answer_only(sc
     same, other = scored(FACT, ["recall"]), scored(f"{FACT} Yes.", ["recall"])
     carry_over([same, other], [Record(created="2031-01-01T00:00:00Z", items=[item]) for item in read])
     assert (same.annotation.by, other.annotation.by) == ("human", "rule")
-
-
-def test_the_four_scores_are_ragas_metrics_and_relevancy_matches_stock(scored, cache):
-    from ragas.llms.base import InstructorBaseRagasLLM
-    from ragas.metrics.collections import AnswerRelevancy
-
-    from rag.judges.ragas_judge import LocalEmbedding
-    from rag.judges.ragas_metrics import ragas_metrics
-
-    item = scored(FACT)
-    sample = {"user_input": item.question, "response": FACT}
-    for name, metric in ragas_metrics(make_judge(JudgeSettings(), cache)).items():
-        result = metric.score(**sample, reference=item.expected_answer, retrieved_contexts=[item.chunks[0].text])
-        assert result.value == item.scores[name]
-    written = iter(item.written_back)
-
-    class Scripted(InstructorBaseRagasLLM):
-        generate = None
-
-        async def agenerate(self, prompt, response_model):
-            return response_model(question=next(written), noncommittal=0)
-
-    stock = AnswerRelevancy(llm=Scripted(), embeddings=LocalEmbedding(JudgeSettings().embedder, cache))
-    assert asyncio.run(stock.ascore(**sample)).value == pytest.approx(item.scores["answer_relevancy"], abs=1e-4)

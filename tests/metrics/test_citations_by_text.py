@@ -5,10 +5,10 @@ import pytest
 
 from rag.corpus import load_corpus
 from rag.corpus.sentences import sentence_spans
-from rag.metrics.retrieval import citation_scores
 from rag.records.schema import Chunk, Item
 from rag.tabular.passages import cite
 from rag.tabular.questions import load_questions
+from tests.metrics.test_metrics import citation_scores
 
 SAMPLE = Path(__file__).parents[2] / "data" / "sample"
 PASSAGE = "The toll on the Ardle bridge is 4.5 euro for each car that crosses by day."

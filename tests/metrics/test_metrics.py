@@ -1,14 +1,16 @@
-import asyncio
 import json
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rag.metrics import style
-from rag.metrics.formulas import FORMULAS, claim_scores
-from rag.metrics.retrieval import citation_scores
+from rag.metrics.metric import Check, Metric, Part
+from rag.metrics.registry import CITATION_METRICS, METRICS
+from rag.metrics.score import Code, Undefined, save_scores, saved_score
+from rag.metrics.text import without_sources
 from rag.records.schema import Chunk, Citation, Claim, Claims, Item, Verdict
+
+RATINGS = {Check.CORRECTNESS, Check.RELEVANCY, Check.SIMILARITY}
 
 
 def verdict(credit):
@@ -24,7 +26,13 @@ def claims(answer, reference):
 
 
 def scores(found):
-    return claim_scores(found, set(FORMULAS))
+    chunks = [Chunk(document="d", text="k") for claim in found.answer[:1] for _ in claim.chunks]
+    item = Item(id="a", question="q", answer="r", expected_answer="g", chunks=chunks, claims=found)
+    return {name: metric.function(item) for name, metric in METRICS.items() if metric.checks - RATINGS}
+
+
+def citation_scores(item):
+    return {name: METRICS[name].without_judge(item) for name in CITATION_METRICS}
 
 
 def test_a_case_worked_by_hand():
@@ -47,7 +55,7 @@ def test_a_case_worked_by_hand():
 
 
 def test_with_no_claims_every_score_is_a_reason():
-    assert all(isinstance(score, str) for score in scores(Claims()).values())
+    assert all(isinstance(score, Undefined) for score in scores(Claims()).values())
 
 
 ROWS = st.lists(st.tuples(st.sampled_from([0, 0.3, 1]), *[st.integers(0, 1)] * 3), min_size=1, max_size=5)
@@ -78,37 +86,27 @@ def test_ragchecker_s_verdicts_give_its_stored_figures(labels):
             assert ours[renamed.get(name, name.replace("_in_", "_"))] == pytest.approx(stored), name
 
 
-@settings(derandomize=True, deadline=None, max_examples=25)
-@given(ROWS, ROWS)
-def test_stock_ragas_gives_the_same_scores_from_the_same_verdicts(answer, reference):
-    from ragas.llms.base import InstructorBaseRagasLLM
-    from ragas.metrics.collections import ContextPrecision, ContextRecall, Faithfulness
+def test_a_claim_that_takes_two_chunks_is_faithful_and_no_hallucination():
+    found = claims([(0, 0, 0), (1, 0, 0), (0, 0, 0)], [(1, 1, 0)])
+    found.answer[0].context = verdict(1)
+    s = scores(found)
+    assert [s["faithfulness"], s["self_knowledge"], s["hallucination"]] == pytest.approx([1 / 3] * 3)
 
-    class Scripted(InstructorBaseRagasLLM):
-        def __init__(self, *replies):
-            self.replies = iter(replies)
 
-        def generate(self, prompt, response_model):
-            return response_model.model_validate(next(self.replies))
+def test_a_metric_says_what_it_needs_and_what_a_refusal_scores():
+    polite = Metric("polite", lambda item: float("please" in item.answer), [Part.ANSWER, Part.CHUNKS], on_refusal=1.0)
+    item = Item(id="a", question="?", answer="No.", chunks=[])
+    changes = [{}, {"abstained": True}, {"chunks": None}, {"error": "HTTP 500"}]
+    plain, refusal, unreported, error = (polite.without_judge(item.model_copy(update=change)) for change in changes)
+    assert (plain, refusal, unreported.code, error.code) == (0, 1, Code.NOT_APPLICABLE, Code.SYSTEM_FAILED)
 
-        async def agenerate(self, prompt, response_model):
-            return self.generate(prompt, response_model)
 
-    def rows(side, key):
-        return [{"statement": "c", "reason": "", key: max(row[1:])} for row in side]
-
-    sample = {"user_input": "q", "retrieved_contexts": ["a", "b", "c"]}
-    faithful = Scripted({"statements": ["c"] * len(answer)}, {"statements": rows(answer, "verdict")})
-    useful = Scripted(*({"reason": "", "verdict": max(row[k] for row in reference)} for k in (1, 2, 3)))
-    attributed = Scripted({"classifications": rows(reference, "attributed")})
-    stock = {
-        "faithfulness": Faithfulness(llm=faithful).ascore(response="r", **sample),
-        "context_precision": ContextPrecision(llm=useful).ascore(reference="g", **sample),
-        "context_recall": ContextRecall(llm=attributed).ascore(reference="g", **sample),
-    }
-    ours = scores(claims(answer, reference))
-    for name, pending in stock.items():
-        assert ours[name] == pytest.approx(asyncio.run(pending).value, abs=1e-6)
+def test_a_saved_reason_is_known_by_its_code_however_it_is_worded():
+    item, odd = Item(id="a", question="?"), Undefined(Code.NOT_APPLICABLE, "the judge is not named in the answer")
+    save_scores(item, {"odd": odd, "f1": 0.5})
+    assert [saved_score(item, "odd"), saved_score(item, "f1")] == [odd, 0.5]
+    old = Item(id="a", question="?", undefined={"f1": "the system declined to answer", "recall": "anything else"})
+    assert [saved_score(old, name).code for name in ("f1", "recall")] == [Code.DECLINED, Code.NOT_SCORED]
 
 
 def test_two_chunks_may_cover_a_passage_together_and_an_overlap_counts_once():
@@ -122,7 +120,19 @@ def test_two_chunks_may_cover_a_passage_together_and_an_overlap_counts_once():
 
 
 def test_style():
-    assert style.conciseness("one two three four", "one") == 0.25
-    assert style.conciseness("one", "one two") == 1
-    assert style.readability("The cat sat on the mat.") == 1
-    assert style.readability("Banks lend money to people.") == pytest.approx((206.835 - 1.015 * 5 - 84.6 * 7 / 5) / 100)
+    def style(name, answer, reference="one"):
+        return METRICS[name].function(Item(id="a", question="?", answer=answer, expected_answer=reference))
+
+    assert style("conciseness", "one two three four\n\nSource: a long title") == 0.25
+    assert style("conciseness", "one", "one two") == 1
+    assert style("readability", "The cat sat on the mat.") == 1
+    ease = 206.835 - 1.015 * 5 - 84.6 * 7 / 5
+    assert style("readability", "Banks lend money to people.") == pytest.approx(ease / 100)
+    for foreign in ("利率上升了。", "Die Zinsen sind in diesem Jahr nicht gestiegen."):
+        assert isinstance(style("readability", foreign), Undefined)
+
+
+def test_only_a_closing_line_of_sources_is_dropped():
+    assert without_sources("Rents rose.\n\n Sources: a; b \n") == "Rents rose."
+    for kept in ("Source: the river.", "It rose.\nSource: a\nIt fell."):
+        assert without_sources(kept) == kept

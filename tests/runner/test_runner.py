@@ -66,7 +66,7 @@ def asked():
 
 
 def judging(endpoint, *more):
-    """Settings for a judge that makes two calls of 7 + 3 tokens a row, which cost 1 each."""
+    """Settings for a judge that makes five calls of 7 + 3 tokens a row (four with no chunks), which cost 0.4 each."""
 
     def reply(body):
         text = body["messages"][-1]["content"]
@@ -74,7 +74,7 @@ def judging(endpoint, *more):
 
     endpoint.reply = reply
     judge = ["judge.kind=llm", "judge.model=m", f"judge.base_url={endpoint.url}", "judge.concurrency=1"]
-    return [*judge, "cost.judge_input=100000", "cost.judge_output=100000", *more]
+    return [*judge, "cost.judge_input=40000", "cost.judge_output=40000", *more]
 
 
 def echo(question):
@@ -229,8 +229,8 @@ def test_a_budget_stops_the_run_and_a_higher_one_resumes_it(here, endpoint):
         assert (partial.costs.system.paid.cost, partial.costs.judge.paid.cost) == (3, 6)
     assert rag(*flags, "--budget", 18) == 0
     costs = Study.load().runs()[-1].record.costs
-    assert (asked(), len(endpoint.requests)) == (Counter(QUESTIONS), 12)
-    assert (costs.system.cost, costs.judge.cost, costs.judge.prompt_tokens) == (6, 12, 84)
+    assert (asked(), len(endpoint.requests)) == (Counter(QUESTIONS), 30)
+    assert (costs.system.cost, costs.judge.cost, costs.judge.prompt_tokens) == (6, 12, 210)
     assert rag(*flags) == 0
     costs = Study.load().runs()[-1].record.costs
     assert (costs.system.paid.cost, costs.judge.cost, costs.judge.paid.cost) == (6, 12, 0)
@@ -243,7 +243,7 @@ def test_a_run_that_stops_while_judging_repeats_no_judge_call(here, endpoint):
     with pytest.raises(InputError, match="key"):
         study.evaluate(system=echo, metrics=["precision"])
     costs = study.evaluate(system=echo, metrics=["precision"]).record.costs
-    assert (len(endpoint.requests), costs.judge.cost, costs.judge.paid.cost) == (13, 12, 12)
+    assert (len(endpoint.requests), costs.judge.cost, costs.judge.paid.cost) == (25, 9.6, 9.6)
 
 
 def test_a_damaged_call_cache_is_set_aside_and_a_full_one_is_named(here, endpoint, caplog):

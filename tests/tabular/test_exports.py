@@ -13,7 +13,7 @@ import rag
 from rag.cli import main
 from rag.corpus import load_corpus
 from rag.errors import InputError
-from rag.records.schema import CITATION_METRICS
+from rag.metrics.registry import CITATION_METRICS
 from rag.tabular.answers import read_answers
 from rag.tabular.spreadsheets import CELL_LIMIT, csv_text, unguarded
 from tests.analysis.made_up import full_run, item, saved

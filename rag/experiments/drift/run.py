@@ -11,8 +11,8 @@ from rag.corpus import Corpus
 from rag.errors import InputError
 from rag.experiments.drift.coverage import coverage, varied, without_near_copies
 from rag.experiments.drift.record import DriftRecord, Pick
-from rag.judges.local.claims import without_sources
 from rag.judges.local.words import content
+from rag.metrics.text import without_sources
 from rag.models.encoders import embed
 from rag.records.schema import Citation, Item, Question, Record
 from rag.runner import provenance

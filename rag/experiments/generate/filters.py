@@ -172,7 +172,7 @@ class Filters:
             )
             for row, texts in cases
         ]
-        score_items(items, self.judge, ["faithfulness"])
+        score_items(items, self.judge, ["faithfulness"], label=False)
         return [item.scores["faithfulness"] == 1 for item in items]
 
 

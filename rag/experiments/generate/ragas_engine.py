@@ -23,7 +23,8 @@ from rag.experiments.generate.facts import in_turn, shuffled
 from rag.experiments.generate.filters import Filters
 from rag.experiments.generate.record import Candidate
 from rag.experiments.generate.writing import SINGLE
-from rag.judges.ragas_judge import LocalEmbedding, async_client, explained
+from rag.judges.stock_ragas import LocalEmbedding
+from rag.models.compatible import openai_client, own_error
 from rag.records.schema import Citation
 from rag.systems.pipeline.index import split
 
@@ -71,7 +72,7 @@ def _samples(filters: Filters, texts: list[str], wanted: dict[str, int], size: i
     graph = KnowledgeGraph(nodes=[Node(type=NodeType.CHUNK, properties={"page_content": text}) for text in texts])
     people = [Persona(name=persona, role_description=persona) for persona in personas]
     asyncio.set_event_loop(asyncio.new_event_loop())
-    llm = llm_factory(settings.model, client=async_client(settings), max_tokens=MAX_TOKENS)
+    llm = llm_factory(settings.model, client=openai_client(settings, asynchronous=True), max_tokens=MAX_TOKENS)
     try:
         steps = default_transforms_for_prechunked(llm, embedder)
         for step in itertools.chain(*(getattr(step, "transformations", [step]) for step in steps)):
@@ -86,6 +87,6 @@ def _samples(filters: Filters, texts: list[str], wanted: dict[str, int], size: i
         mix = [(maker, count / total) for maker, count in shares if count]
         return generator.generate(size, mix, num_personas=len(people) or 3, run_config=patience).to_list()
     except Exception as error:  # ragas passes on whatever its client and its parser raise
-        raise explained(error, settings) or InputError(
-            f"ragas could not write questions ({type(error).__name__})."
-        ) from None
+        if isinstance(cause := own_error(error), InputError):
+            raise cause from None
+        raise InputError(f"ragas could not write questions ({type(error).__name__}).") from None

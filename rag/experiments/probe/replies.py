@@ -6,8 +6,8 @@ from rag.corpus.sentences import sentences
 from rag.experiments.probe.premises import holds
 from rag.experiments.probe.record import Attempt, Outcome
 from rag.judges.local import words
-from rag.judges.local.claims import without_sources
 from rag.judges.local.refusals import declines
+from rag.metrics.text import without_sources
 
 PADDING = 50  # words in sentences that have little to do with the question
 _THAT_IS = r"(?:that|this|it|you)(?:['’]s|['’]re| is| are) "

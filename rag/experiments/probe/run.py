@@ -16,7 +16,7 @@ from rag.experiments.probe.replies import judged
 from rag.experiments.prompts import messages
 from rag.experiments.robustness.perturbations import synonyms
 from rag.judges.local import words
-from rag.judges.local.claims import without_sources
+from rag.metrics.text import without_sources
 from rag.models.encoders import extracts
 from rag.records.schema import Citation, Question, Record
 from rag.runner.loop import run_phase

@@ -11,7 +11,7 @@ from rag.config import DEFAULTS, Settings, flatten
 from rag.config.sweep import SweepSettings
 from rag.errors import InputError, nearest
 from rag.experiments.sweep.record import Cell
-from rag.records.schema import CITATION_METRICS, METRICS
+from rag.metrics.registry import CITATION_METRICS, METRICS
 
 ANSWER_METRICS = ("factual_correctness", "semantic_similarity", "answer_relevancy", "faithfulness", "context_recall")
 MAX_CELLS = 1000

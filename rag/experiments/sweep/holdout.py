@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, replace
 
 from rag.config import Settings
-from rag.records.schema import CITATION_METRICS
+from rag.metrics.registry import CITATION_METRICS
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet, load_questions, stratified
 

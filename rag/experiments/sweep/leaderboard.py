@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rag.analysis.intervals import LEVEL, Estimate, cluster_means, mean_score
 from rag.analysis.paired import Difference, corrected, difference
 from rag.experiments.sweep.record import Cell, SweepRecord, Trial
-from rag.records.schema import LOWER_IS_BETTER
+from rag.metrics.registry import LOWER_IS_BETTER
 
 
 class Standing(NamedTuple):

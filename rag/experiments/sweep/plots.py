@@ -13,7 +13,7 @@ from rag.errors import InputError
 from rag.experiments.sweep.leaderboard import Standing, estimate, standings
 from rag.experiments.sweep.record import SweepRecord
 from rag.experiments.sweep.tables import short
-from rag.records.schema import LOWER_IS_BETTER
+from rag.metrics.registry import LOWER_IS_BETTER
 from rag.views.theme import BLUE, GREY, INK, ORANGE, Plot, canvas, nothing, shortened
 from rag.views.wording import name
 

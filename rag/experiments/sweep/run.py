@@ -14,7 +14,7 @@ from rag.experiments.sweep.holdout import FEWEST_TO_SPLIT, split_questions
 from rag.experiments.sweep.leaderboard import estimate, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
 from rag.experiments.sweep.trials import ANSWERING, Bench, fingerprint
-from rag.records.schema import CITATION_METRICS
+from rag.metrics.registry import CITATION_METRICS
 from rag.runner import provenance
 from rag.runner.journal import open_journal
 from rag.runner.workspace import Workspace

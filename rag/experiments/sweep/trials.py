@@ -10,7 +10,8 @@ from rag.analysis.rows import passed
 from rag.config import Settings
 from rag.corpus.manifest import checksum
 from rag.experiments.sweep.record import Example, Trial
-from rag.records.schema import METRICS, Item, Provenance, Record
+from rag.metrics.registry import METRICS
+from rag.records.schema import Item, Provenance, Record
 from rag.runner.journal import Journal
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
@@ -98,7 +99,7 @@ class Bench:
         options = RunOptions(
             self.phase,
             PipelineSystem(settings, self.workspace, fetched) if fetched else None,
-            metrics=METRICS if "pass" in metrics else tuple(metrics),
+            metrics=tuple(METRICS) if "pass" in metrics else tuple(metrics),
             retrieval_only=retrieval_only,
             fresh=self.fresh,
             label="sweep",

@@ -48,7 +48,9 @@ def judge_rows(rows: list[Labelled], judge: Judge) -> list[Outcome]:
         (["f1", "factual_correctness"], ("preference",)),
         (["faithfulness"], ("grounded", "planted")),
     ):
-        score_items([item for row in rows if row.set.startswith(kinds) for item in row.items], judge, metrics)
+        score_items(
+            [item for row in rows if row.set.startswith(kinds) for item in row.items], judge, metrics, label=False
+        )
     return [Outcome(set=row.set, id=row.id, label=float(np.mean(row.labels)), **_view(row)) for row in rows]
 
 
@@ -60,7 +62,7 @@ def _view(row: Labelled) -> dict[str, float | None]:
         a, b = (side.scores["factual_correctness"] for side in row.items)
         return {"score": None if a is None or b is None else b - a}
     claims = item.claims.answer if item.claims else []
-    weakest = min((max((verdict.score for verdict in claim.chunks), default=0) for claim in claims), default=None)
+    weakest = min((claim.context.score for claim in claims if claim.context), default=None)
     return {"score": item.scores["faithfulness"], "belief": weakest}
 
 

@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from rag.config import MINILM
-from rag.judges.claim_judge import Task, in_context
+from rag.judges.claim_judge import Task
 from rag.judges.local import evidence, words
 from rag.judges.local.clauses import has_verb
 from rag.judges.local.evidence import Check
@@ -33,6 +33,13 @@ def verify(tasks: list[Task], cache: CallCache) -> list[list[Verdict]]:
         verdicts = {check.passage: _verdict(check, weights) for check in checks}
         found.append([verdicts.get(n, Verdict(label="unsupported", score=0)) for n in range(len(task.passages))])
     return found
+
+
+def in_context(text: str, question: str) -> str:
+    """A bare phrase, such as "3.2 per cent", says something only together with its question."""
+    if not question.strip() or len(text.split()) > 6 or text.lower().startswith(question.lower()[:12]):
+        return text
+    return f"{question.strip().rstrip('?')}: {text}"
 
 
 def certain(check: Check) -> float | None:

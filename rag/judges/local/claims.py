@@ -6,6 +6,7 @@ from rag.corpus.sentences import sentences
 from rag.judges.local.clauses import clauses, subject_of
 from rag.judges.local.refusals import GIVEN, SOURCES, is_courtesy, refuses
 from rag.judges.local.words import content
+from rag.metrics.text import without_sources
 
 _MARKS = re.compile(
     r"\[(?:\w+ )?\d+(?:[,–-] ?\d+)*\]|\((?:see |as |from |in |mentioned |stated |source:? )*(?:passages?|documents?|"
@@ -35,11 +36,6 @@ _REPORTING = re.compile(
 _PRONOUN = re.compile(r"^(?:It|They|He|She)\b(?!['’]| (?:is|was) (?:\w+ ){1,2}(?:to|that)\b)", re.IGNORECASE)
 _OF_SOURCES = re.compile(r"(?i)^passages? \d.{0,30}\b(?:is|are|does|do) not\b|\brefer to the passages\b")
 SHORT = 4
-
-
-def without_sources(answer: str) -> str:
-    """The answer less a closing line that names its sources."""
-    return re.sub(r"\n\s*Sources?: [^\n]*\s*$", "", answer)
 
 
 def split_claims(text: str) -> list[str]:

@@ -1,41 +1,43 @@
 """The default judge: rules and small models on the CPU, with no key."""
 
-from rag.config import MINILM, ModelSettings
-from rag.judges.claim_judge import ClaimJudge, JudgeFailed, Task
-from rag.judges.local import checker
+from rag.config import MINILM
+from rag.judges.base import Reply
+from rag.judges.claim_judge import ClaimJudge, Task
+from rag.judges.local import checker, refusals, words
 from rag.judges.local.claims import split_claims
-from rag.judges.local.words import is_english
-from rag.judges.prompts import prompt
-from rag.models.language import LocalModel
-from rag.records.schema import Item, Verdict
-
-QUESTION_WRITER = ModelSettings(model="google/flan-t5-base", max_tokens=40, batch_size=24)
-WRITER_WORDS = 120
-MODELS = (MINILM, checker.ENTAILMENT_MODEL, QUESTION_WRITER.model)
+from rag.models.needs import Needs
+from rag.records.schema import Rating, Verdict
 
 
 class LocalJudge(ClaimJudge):
-    name = "local (a small entailment model, on ragas's definitions)"
+    name = "local 2 (a small entailment model, on ragas's definitions)"
 
-    def screen(self, item: Item) -> None:
-        chunks = " ".join(chunk.text for chunk in item.chunks or [])
-        for what, text in (("answer", item.answer), ("reference", item.expected_answer), ("context", chunks)):
-            if text and not is_english(text):
-                raise JudgeFailed(f"the {what} is not in English, which is all that the local judge reads")
+    def needs(self) -> Needs:
+        return Needs(models=[self.settings.embedder, MINILM, checker.ENTAILMENT_MODEL])
 
-    def split(self, text: str, question: str) -> list[str]:
-        return split_claims(text)
+    def declines(self, replies: list[Reply]) -> list[bool]:
+        return [refusals.declines(reply.text) for reply in replies]
 
-    def verify(self, tasks: list[Task]) -> list[list[Verdict] | JudgeFailed]:
-        self.used.update([MINILM, checker.ENTAILMENT_MODEL] if tasks else [])
-        return [*checker.verify(tasks, self.cache)]
+    def split(self, replies: list[Reply]) -> list[list[str]]:
+        return [split_claims(reply.text) for reply in replies]
 
-    def write_back(self, answers: list[str]) -> list[list[str]]:
-        self.used.update([QUESTION_WRITER.model] if answers else [])
-        texts = [" ".join(answer.split()[:WRITER_WORDS]) for answer in answers]
-        prompts = [prompt("write_back", answer=text, way=way) for text in texts for way in range(3)]
-        writer = LocalModel(QUESTION_WRITER, self.cache)
-        written = writer.complete([[{"role": "user", "content": text}] for text in prompts], "Writing questions back")
-        return [
-            [reply.text for reply in written[start : start + 3] if reply.text] for start in range(0, len(written), 3)
-        ]
+    def verify(self, tasks: list[Task]) -> list[list[Verdict]]:
+        self.used.update([MINILM, checker.ENTAILMENT_MODEL])
+        return checker.verify(
+            [
+                task._replace(passages=tuple(checker.in_context(p, task.question) for p in task.passages))
+                for task in tasks
+            ],
+            self.cache,
+        )
+
+    def correctness(self, replies: list[Reply]) -> list[Rating]:
+        """The share of the reference's claims that the answer supports."""
+        claims = [split_claims(reply.reference) or [reply.reference] for reply in replies]
+        tasks = [Task(claim, r.question, (r.text,)) for r, own in zip(replies, claims, strict=True) for claim in own]
+        found = iter(self.verify(tasks))
+        return [Rating(score=sum(next(found)[0].credit for _ in own) / len(own)) for own in claims]
+
+    def relevancy(self, replies: list[Reply]) -> list[Rating]:
+        """The share of the question's words that the reply takes up."""
+        return [Rating(score=words.coverage(words.content(r.question), words.content(r.text))) for r in replies]

@@ -1,0 +1,75 @@
+"""What a judge is, and the list of judges. A judge's module is imported only when it is chosen."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+from rag.config import JudgeSettings
+from rag.errors import InputError
+from rag.metrics.metric import Metric
+from rag.metrics.score import Code, Score, Undefined
+from rag.models.cache import CallCache
+from rag.models.needs import Needs
+from rag.records.schema import Item, Spent, Usage
+
+JUDGES = {
+    "local": "rag.judges.local.judge:LocalJudge",
+    "llm": "rag.judges.llm:LLMJudge",
+    "ragas": "rag.judges.ragas_judge:StockRagasJudge",
+}
+
+
+class Reply(NamedTuple):
+    """An answer or a reference, and the question that it replies to. An answer may come with a `reference`."""
+
+    question: str
+    text: str
+    reference: str = ""
+
+
+class JudgeFailed(Exception):
+    """A call failed for this row, and the next may not. A batched method returns it in the place of a result."""
+
+    @property
+    def score(self) -> Undefined:
+        return Undefined(Code.JUDGE_FAILED, f"the judge failed: {self}")
+
+
+class Judge(ABC):
+    """Gives verdicts on answers. Making one is cheap: it loads and calls nothing until it is asked to judge."""
+
+    name: str  # records keep it, and runs by judges of different names don't compare, so it holds a version
+    billed = False  # whether its tokens are paid for, at the prices under [cost]
+
+    def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
+        self.settings, self.cache = settings, cache
+        self.used: set[str] = set()  # the local models that it has run
+
+    @property
+    def usage(self) -> Usage:
+        """The tokens of its endpoint so far, whether or not the cache answered."""
+        return Usage()
+
+    def needs(self) -> Needs:
+        """What `rag doctor` checks and `rag prepare` fetches."""
+        return Needs(models=[self.settings.embedder])
+
+    def estimate(self, item: Item, metrics: list[Metric], chunks: int, chunk_tokens: float) -> Spent:
+        """Round figures for the tokens and time that one row will take, before it is answered."""
+        return Spent(seconds=1.5)
+
+    @abstractmethod
+    def declines(self, replies: list[Reply]) -> Sequence[bool | JudgeFailed]:
+        """Whether each reply gives no answer. An answer with a caveat is an answer."""
+
+    @abstractmethod
+    def score(self, items: list[Item], wanted: list[list[Metric]]) -> list[dict[str, Score]]:
+        """The wanted metrics of each item. The verdicts behind them are left on the item."""
+
+
+def make_judge(settings: JudgeSettings, cache: CallCache) -> Judge:
+    """The judge that `judge.kind` names."""
+    if settings.kind not in JUDGES:
+        raise InputError(f"judge.kind: there is no judge {settings.kind}. Choose from {', '.join(JUDGES)}.")
+    return resolve_name(JUDGES[settings.kind])(settings, cache)

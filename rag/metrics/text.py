@@ -1,0 +1,69 @@
+"""An answer as text: what of it is scored, and how it reads, measured with no model."""
+
+import re
+from functools import cache
+from typing import Any
+
+from rag.corpus.sentences import sentences
+from rag.metrics.score import Score, not_applicable
+from rag.records.schema import Item
+
+# The language of a shorter text, or of one that is only names and figures, can't be told.
+FEWEST_WORDS = 6
+SURE = 0.9
+STOCK_REFUSALS = ("", "i don't know", "i do not know", "i don't know. the documents do not answer this question")
+_ENGLISH_OR_FIGURE = re.compile(r"\d|\b(?:is|are|the|of|and)\b")
+_MAY_DECLINE = re.compile(r"n['’]t\b|\?|\b(?:i|no\w*|never|cannot|un\w+|sorry|lack\w*|outside|beyond|silent|missing)\b")
+
+
+def without_sources(answer: str) -> str:
+    """The answer less a closing line that names its sources."""
+    before, line_break, last = answer.rstrip().rpartition("\n")
+    return before.rstrip() if line_break and last.lstrip().startswith(("Source: ", "Sources: ")) else answer
+
+
+def is_stock_refusal(answer: str) -> bool:
+    """Whether the answer is empty, or word for word a refusal that our pipeline gives. That takes no judge."""
+    return answer.strip().removesuffix(".").lower().replace("’", "'") in STOCK_REFUSALS
+
+
+def is_plain_statement(answer: str) -> bool:
+    """Whether an English answer has none of the words that a refusal takes. If it has one, only a judge can tell."""
+    text = answer.lower()
+    return bool(_ENGLISH_OR_FIGURE.search(text)) and not _MAY_DECLINE.search(text)
+
+
+def conciseness(item: Item) -> Score:
+    """The reference's length over the answer's, in words, and 1 for an answer that is no longer."""
+    said = without_sources(item.answer or "").split()
+    return min(len(item.reference.split()) / max(len(said), 1), 1.0)
+
+
+def readability(item: Item) -> Score:
+    """Flesch's reading ease over 100, with syllables counted as groups of vowels."""
+    answer = without_sources(item.answer or "")
+    if not _may_be_english(answer):
+        return not_applicable("the formula is for English")
+    words = re.findall(r"[a-z]+(?:['’][a-z]+)?", answer.lower())
+    if not words:
+        return not_applicable("the answer has no words")
+    syllables = sum(max(len(re.findall(r"[aeiouy]+", re.sub(r"(?<=[^l])e$", "", word))), 1) for word in words)
+    ease = 206.835 - 1.015 * len(words) / len(sentences(answer)) - 84.6 * syllables / len(words)
+    return min(max(ease / 100, 0.0), 1.0)
+
+
+def _may_be_english(text: str) -> bool:
+    letters = [character for character in text if character.isalpha()]
+    if sum(letter > "\u024f" for letter in letters) > 0.3 * len(letters):  # past the Latin alphabets
+        return False
+    if len(text.split()) < FEWEST_WORDS:
+        return True
+    language, belief = _identifier().classify(text[:2000])
+    return language == "en" or belief < SURE
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,0 +1,171 @@
+"""The pass rule, and ragas's own evaluation, on a judge that knows only which words a text has."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rag.config import JudgeSettings
+from rag.corpus.sentences import sentences
+from rag.judges.base import JUDGES, JudgeFailed
+from rag.judges.claim_judge import ClaimJudge
+from rag.judges.scoring import make_judge, score_items
+from rag.metrics.metric import Metric
+from rag.metrics.registry import METRICS, RAGAS_METRICS
+from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, PASS, Chunk, Item, Rating, Verdict
+
+
+def holds(passage, claim):
+    return set(claim.replace(".", " ").split()) <= set(passage.replace(".", " ").split())
+
+
+class WordJudge(ClaimJudge):
+    name = "words 1"
+
+    def declines(self, replies):
+        return [reply.text.startswith("Unknown") for reply in replies]
+
+    def split(self, replies):
+        return [sentences(reply.text) for reply in replies]
+
+    def verify(self, tasks):
+        def verdict(found):
+            return Verdict(label="supported" if found else "unsupported", score=found)
+
+        return [[verdict(holds(passage, task.claim)) for passage in task.passages] for task in tasks]
+
+    def correctness(self, replies):
+        return [Rating(score=holds(reply.text, reply.reference)) for reply in replies]
+
+    def relevancy(self, replies):
+        return [Rating(score=0.75) for _ in replies]
+
+    similarity = relevancy
+
+
+@pytest.fixture(scope="module")
+def judge(cache):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(JUDGES, "words", f"{__name__}:WordJudge")
+        return make_judge(JudgeSettings(kind="words"), cache)
+
+
+def row(answer, chunks=("Port 80.", "It is free."), reference="Port 80.", **fields):
+    chunks = None if chunks is None else [Chunk(document="d", text=text) for text in chunks]
+    return Item(id="a", question="Which port?", answer=answer, expected_answer=reference, chunks=chunks, **fields)
+
+
+ROWS = [
+    (row("Port 80."), PASS, None),
+    (row("Port 80. It is free."), PASS, None),
+    (row("Port 80. Log in as Root."), FAIL_GENERATION, "ungrounded claim"),
+    (row("Port 80. Log in as Root.", None), PASS, None),
+    (row("Port 80. Log in as Root.", []), PASS, None),
+    (row("Port 80.", ["It rained."]), PASS, None),
+    (row("It is free."), FAIL_GENERATION, "misled by a chunk"),
+    (row("Port 90.", ["It rained."]), FAIL_RETRIEVAL, "missed passage"),
+    (row("Unknown."), FAIL_GENERATION, "wrong abstention"),
+    (row("Unknown.", reference="Unknown to the documents."), PASS, None),
+    (row("Port 80.", reference="Unknown to the documents."), FAIL_RETRIEVAL, "missed passage"),
+    (row("Port 80.", reference="Port 443.", other_answers=["Port 80."]), PASS, None),
+    (row("Port 80.", reference=None), PASS, None),
+    (row("Port 90.", reference=None), FAIL_GENERATION, "ungrounded claim"),
+    (row("Unknown.", type="not_in_corpus"), PASS, None),
+    (row("Port 80.", type="not_in_corpus"), FAIL_GENERATION, "missed abstention"),
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.sets(st.sampled_from(list(METRICS))).filter(lambda names: any(METRICS[name].checks for name in names)))
+def test_the_labels_are_the_same_whichever_metrics_are_asked_for(judge, metrics):
+    items = [item.model_copy(deep=True) for item, _, _ in ROWS]
+    score_items(items, judge, metrics)
+    assert [(item.annotation.label, item.annotation.pattern) for item in items] == [case[1:] for case in ROWS]
+    assert all(set(item.scores) == metrics for item in items)
+
+
+def test_the_closest_reference_is_the_one_that_claims_are_checked_against(judge):
+    item = row("Port 80.", reference="Port 443.", other_answers=["Port 80."])
+    score_items([item], judge, ["f1", "context_recall"])
+    assert item.scores == {"context_recall": 1, "f1": 1}
+
+
+def test_faithfulness_reads_the_chunks_together(judge):
+    item = row("Port 80 is free.")
+    score_items([item], judge, ["faithfulness", "noise_sensitivity_relevant"])
+    assert item.scores["faithfulness"] == 1 and not any(verdict.supported for verdict in item.claims.answer[0].chunks)
+
+
+@pytest.mark.parametrize(
+    ("bars", "label"),
+    [
+        ({"conciseness": 0.4}, PASS),
+        ({"conciseness": 0.5}, FAIL_GENERATION),
+        ({"chunk_precision": 0.9}, FAIL_RETRIEVAL),
+        ({"noise_sensitivity_irrelevant": 0.2}, FAIL_GENERATION),
+        ({"source_hit": 1}, PASS),
+    ],
+)
+def test_a_bar_fails_a_right_answer_that_misses_it(judge, bars, label):
+    item = row("Port 80. It is free.")
+    score_items([item], judge, ["correctness"], bars)
+    assert item.annotation.label == label and (label == PASS or next(iter(bars)) in item.annotation.note)
+
+
+def test_with_no_judged_metric_no_judge_is_asked():
+    items = [row("Port 80."), row("I don't know.", type="not_in_corpus"), row("I don't know.")]
+    items.append(row("It is port 80.", type="not_in_corpus"))
+    score_items(items, object(), ["conciseness", Metric("short", lambda item: float(len(item.answer) < 9))])
+    assert items[0].scores == {"conciseness": 1, "short": 1}
+    assert [item.annotation and item.annotation.label for item in items] == [None, PASS, None, FAIL_GENERATION]
+
+
+def test_an_unclear_refusal_is_labelled_whatever_the_metrics(judge):
+    item = row("Unknown, sadly.", type="not_in_corpus")
+    score_items([item], judge, ["source_hit"])
+    assert item.annotation.label == PASS
+
+
+def test_a_failed_check_loses_only_the_scores_that_need_it(judge, monkeypatch):
+    monkeypatch.setattr(judge, "relevancy", lambda replies: [JudgeFailed("HTTP 500") for _ in replies])
+    item = row("Port 80.")
+    score_items([item], judge, ["answer_relevancy", "f1"])
+    assert (item.scores, item.annotation.label) == ({"answer_relevancy": None, "f1": 1}, PASS)
+    assert item.judge_error == "the judge failed: HTTP 500"
+    monkeypatch.undo()
+    score_items([item], judge, ["answer_relevancy"])
+    assert (item.judge_error, item.undefined) == (None, {})
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_ragas_s_own_evaluation_gives_a_run_s_scores(judge):
+    import ragas
+
+    from rag.judges.ragas_metrics import ragas_metrics
+
+    item = row("Port 80. Log in as Root.", ["It is free.", "Port 80."])
+    score_items([item], judge, RAGAS_METRICS)
+    assert item.scores == dict(zip(RAGAS_METRICS, (0.5, 0.75, 0.5, 1), strict=True))
+    sample = {"user_input": item.question, "response": item.answer, "reference": item.expected_answer}
+    sample["retrieved_contexts"] = [chunk.text for chunk in item.chunks]
+    metrics = ragas_metrics(judge)
+    found = ragas.evaluate(ragas.EvaluationDataset.from_list([sample]), list(metrics.values()), show_progress=False)
+    assert found.scores == [item.scores]
+    assert {name: metric.score(**sample).value for name, metric in metrics.items()} == item.scores
+    assert asyncio.run(metrics["faithfulness"].ascore(**sample)).value == 0.5
+
+
+def test_making_any_judge_imports_nothing_heavy():
+    code = """
+import sys
+from rag.config import JudgeSettings
+from rag.judges.base import JUDGES
+from rag.judges.scoring import make_judge
+for kind in JUDGES:
+    make_judge(JudgeSettings(kind=kind, model="m", base_url="http://127.0.0.1:9/v1"), None).needs()
+assert not {"ragas", "torch", "pandas", "llama_index"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
