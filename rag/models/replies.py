@@ -20,6 +20,8 @@ def text_of(content: Any) -> str | None:
         return content
     if not isinstance(content, list):
         return None
+    if content and not any(isinstance(block, Mapping) for block in content):
+        return None
     blocks = [{"text": block} if isinstance(block, str) else block for block in content]
     if not all(isinstance(block, Mapping) and ("type" in block or "text" in block) for block in blocks):
         return None

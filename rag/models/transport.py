@@ -134,6 +134,8 @@ class Service:
             raise final(f"{self.url}: {error}", error.status, error.complaint) from None
         except CallFailed as error:
             raise ServiceError(f"{self.url}: {error}") from None
+        except RecursionError:
+            raise ServiceError(f"{self.url}: the reply is nested too deeply") from None
         except (httpx.InvalidURL, UnicodeError, ValueError) as error:
             raise ServiceError(f"{self.url}: the request can't be made ({type(error).__name__})") from None
         self.answered = True

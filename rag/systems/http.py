@@ -1,20 +1,42 @@
 """A RAG behind an HTTP service, as the `[http]` settings describe it."""
 
 import json
+import logging
+import math
 import uuid
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from rag.config.services import Http
 from rag.errors import CallFailed, InputError
+from rag.models.exchange import Received
 from rag.models.needs import Needs, placeholder_keys
-from rag.models.transport import Credentials, RetryableError, Service, Unreadable
-from rag.records.schema import Chunk
-from rag.systems.outside import OutsideSystem, Reply
-from rag.systems.replies import as_reply
-from rag.systems.templates import environment, filled, follow, held, places
+from rag.models.replies import text_of
+from rag.models.transport import Credentials, RetryableError, Service, Unreadable, as_json, raise_if_error
+from rag.records.schema import Chunk, Usage
+from rag.systems.outside import OutsideSystem, Reply, with_every_try_billed
+from rag.systems.replies import CHUNK_KEYS, as_usage
+from rag.systems.streams import Stream, as_stream
+from rag.systems.templates import check_placeholders, environment, filled, follow, found, held, places
 from rag.tabular.chunks import as_chunks
 
+log = logging.getLogger("rag")
 BODY = {"question": "{question}"}
+PLACEHOLDERS = {"question", "session", "top_k"}
+SEARCH_RESULTS = {"chunks", "context"}
+USUAL = Http()
+USUAL_USAGE = ["usage", "usage_metadata", "usageMetadata", "message.usage", "response.usage", "metadata.usage"]
+STREAMED_CHUNKS = (*CHUNK_KEYS, "sourceDocuments", "metadata.retriever_resources", "data.reference.chunks")
+# How services say that an answer ran into its limit.
+CUT = {
+    "truncated": [True],
+    "choices[0].finish_reason": ["length"],
+    "done_reason": ["length"],
+    "delta.stop_reason": ["max_tokens"],
+    "candidates[0].finishReason": ["MAX_TOKENS"],
+}
 
 
 class HttpSystem(OutsideSystem):
@@ -38,8 +60,12 @@ class HttpSystem(OutsideSystem):
         for name, body in (("body", self.body), ("search_body", self.search_body)):
             if "question" not in places([body, http.params]):
                 raise InputError(f'http.{name} has no "{{question}}", so the service would never see the question.')
-        if places(self.body) & {"chunks", "context"} and not http.search_url:
+        if places(self.body) & SEARCH_RESULTS and not http.search_url:
             raise InputError('"{chunks}" and "{context}" in http.body are the results of http.search_url. Set that.')
+        check_placeholders(http.body, PLACEHOLDERS | SEARCH_RESULTS, "http.body")
+        check_placeholders(http.params, PLACEHOLDERS | (SEARCH_RESULTS if http.search_url else set()), "http.params")
+        check_placeholders(http.search_body, PLACEHOLDERS, "http.search_body")
+        self._speaks_json = self._warned = False
         self.secrets = environment([http.headers, http.params, http.body, http.search_body], "[http]")
         variables = " or ".join(name[2:-1] for name in self.secrets) or "http.headers"
         headers = filled(http.headers, self.secrets)
@@ -58,12 +84,13 @@ class HttpSystem(OutsideSystem):
                 return Reply(chunks=chunks)
             values |= {"chunks": rows or [], "context": "\n\n".join(chunk.headed for chunk in chunks or [])}
 
-        def read(data: Any) -> Reply:
-            reply = Reply() if retrieval_only else self._answer(data)
-            reply.chunks = chunks if http.search_url else self._chunks(data)[1]
-            return reply
+        parts = self._parts(http.method, self.body, values)
 
-        return self.chat.call(http.method, self.credentials, read, **self._parts(http.method, self.body, values))
+        def send(billed: list[Usage]) -> Reply:
+            return self.chat.send(http.method, self.credentials, partial(self._read, retrieval_only, billed), **parts)
+
+        reply = with_every_try_billed(send)
+        return replace(reply, chunks=chunks) if http.search_url else reply
 
     def _parts(self, method: str, template: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
         body, params = filled(template, values), filled(self.settings.http.params, values)
@@ -72,21 +99,46 @@ class HttpSystem(OutsideSystem):
         flat = {name: value if isinstance(value, str) else json.dumps(value) for name, value in params.items()}
         return {"json": body, "params": flat or None}
 
-    def _answer(self, data: Any) -> Reply:
-        answer = follow(data, self.settings.http.answer, "http.answer") if data else None
-        if isinstance(answer, dict | list):
-            raise Unreadable(f"http.answer is {self.settings.http.answer}, which is not text. {held(data)}")
-        if answer is None or not str(answer).strip():
-            raise RetryableError("the answer is empty")
-        reply = Reply(str(answer))
-        with suppress(CallFailed):  # few services count tokens
-            reply.usage = as_reply({"answer": "", "usage": follow(data, self.settings.http.usage, "http.usage")}).usage
-        if isinstance(data, dict):
-            reply.truncated = data.get("truncated") is True
-            reply.cited = (
-                [name for name in data["cited"] if isinstance(name, str)] if isinstance(data.get("cited"), list) else []
-            )
+    def _read(self, retrieval_only: bool, billed: list[Usage], received: Received) -> Reply:
+        """One reply from `http.url`, whether it is JSON, a stream or plain text."""
+        http, keys = self.settings.http, self.credentials.keys
+        stream = as_stream(received, keys)
+        data = None if stream else as_json(received, keys)
+        parts = stream.parts if stream else [data]
+        if usage := _usage(parts, http.usage):
+            billed.append(usage)
+        if stream:
+            stream.check()
+        raise_if_error(data, keys)
+        plain = stream.plain if stream else isinstance(data, str)
+        # A service that answers in JSON sends plain text only to say that something is wrong.
+        if plain and (self._speaks_json or http.answer not in (USUAL.answer, "$")):
+            raise Unreadable(f"http.answer is {http.answer}, but the reply is plain text and not JSON")
+        reply = Reply(truncated=any(value in CUT[path] for path in CUT for value in _all(parts, path)))
+        if not retrieval_only:
+            reply.answer = self._streamed_answer(stream) if stream else self._answer(data)
+        if not (http.search_url or plain):
+            reply.chunks = self._streamed_chunks(stream) if stream else self._chunks(data)[1]
+        cited = [names for names in _all(parts, "cited") if isinstance(names, list)]
+        reply.cited = [name for names in cited for name in names if isinstance(name, str)]
+        self._speaks_json |= not plain
         return reply
+
+    def _answer(self, data: Any) -> str:
+        path = self.settings.http.answer
+        answer = follow(data, path, "http.answer") if data and isinstance(data, dict | list) else data or None
+        if isinstance(answer, bool) or (isinstance(answer, float) and not math.isfinite(answer)):
+            raise RetryableError(f"the answer is {json.dumps(answer)}, which is not text")
+        text = text_of(answer) if isinstance(answer, dict | list) else "" if answer is None else str(answer)
+        if text is None:
+            raise Unreadable(f"http.answer is {path}, which is not text. {held(data)}")
+        return _not_empty(text)
+
+    def _streamed_answer(self, stream: Stream) -> str:
+        path = self.settings.http.answer
+        if (text := stream.answer(path)) is None:
+            raise Unreadable(f"http.answer is {path}, which is in no event of the stream. {held(stream.fields)}")
+        return _not_empty(text)
 
     def _chunks(self, data: Any) -> tuple[Any, list[Chunk] | None]:
         """As the service gave them, and as ours."""
@@ -98,8 +150,31 @@ class HttpSystem(OutsideSystem):
             rows = follow(data, self.settings.http.chunks, "http.chunks")
         except Unreadable as error:
             raise Unreadable(f'{error}. If it gives no chunks, set http.chunks to ""') from None
+        return rows, self._as_chunks(rows)
+
+    def _streamed_chunks(self, stream: Stream) -> list[Chunk] | None:
+        """A stream may leave out its event for sources when it has none, so a missing path only warns."""
+        path = self.settings.http.chunks
+        if not path:
+            return None
+        if (rows := stream.listed(path)) is not None:
+            return self._as_chunks(rows)
+        for usual in STREAMED_CHUNKS if path == USUAL.chunks else ():
+            if (rows := stream.listed(usual)) is not None:
+                with suppress(Unreadable):  # such as Ollama's `context`, which is a list of token ids
+                    return self._as_chunks(rows)
+        if not self._warned:
+            self._warned = True
+            log.warning(
+                "http.chunks is %s, which is not in a stream, so its chunks are unreported. %s.",
+                path,
+                held(stream.fields),
+            )
+        return None
+
+    def _as_chunks(self, rows: Any) -> list[Chunk] | None:
         try:
-            return rows, as_chunks(self._mapped(rows))
+            return as_chunks(self._mapped(rows))
         except ValueError as error:
             raise Unreadable(f"{error}, or set http.chunk_text. {held(rows)}") from None
 
@@ -117,3 +192,31 @@ class HttpSystem(OutsideSystem):
             return fields or row
         # Another service's offsets count in its own reading of a file.
         return row | {"start": None, "end": None} | fields
+
+
+def _not_empty(text: str) -> str:
+    if not text.strip():
+        raise RetryableError("the answer is empty")
+    return text
+
+
+def _all(parts: list[Any], path: str) -> list[Any]:
+    return [value for part in parts for value in found(part, path)]
+
+
+def _usage(parts: list[Any], path: str) -> Usage | None:
+    """A stream's counts are running totals, which may come in separate events. Few services give any."""
+    paths = USUAL_USAGE if path == USUAL.usage else [path]
+    given = [value for path in paths for value in _all(parts, path) if isinstance(value, dict)]
+    given = given or [part for part in parts if found(part, "eval_count")]  # Ollama's are at the top
+    try:
+        counts = [usage for usage in map(as_usage, given) if usage]
+    except CallFailed:
+        return None
+    if not counts:
+        return None
+    return Usage(
+        prompt_tokens=max(usage.prompt_tokens for usage in counts),
+        completion_tokens=max(usage.completion_tokens for usage in counts),
+        cost=max((usage.cost for usage in counts if usage.cost is not None), default=None),
+    )

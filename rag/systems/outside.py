@@ -4,12 +4,13 @@ import math
 import time
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 
 from rag.corpus import Corpus, locate
 from rag.errors import CallFailed
 from rag.models.threads import in_threads
+from rag.records.reasoning import without_reasoning
 from rag.records.schema import Chunk, Item, Usage
 from rag.systems.base import System, Task
 
@@ -28,6 +29,24 @@ class Reply:
     cited: list[str] = field(default_factory=list)
 
 
+class BilledFailure(CallFailed):
+    """A question got no answer, though the system reported tokens for it."""
+
+    def __init__(self, cause: str, usage: Usage | None) -> None:
+        super().__init__(cause)
+        self.usage = usage
+
+
+def with_every_try_billed(ask: Callable[[list[Usage]], Reply]) -> Reply:
+    """`ask` adds the usage of each reply that it gets to a list, since a reply that is no use is paid for too."""
+    billed: list[Usage] = []
+    try:
+        reply = ask(billed)
+    except CallFailed as failure:
+        raise BilledFailure(str(failure), sum(billed, Usage()) if billed else None) from None
+    return replace(reply, usage=sum(billed, Usage()) if billed else None)
+
+
 class OutsideSystem(System):
     _prepared = False
 
@@ -42,8 +61,12 @@ class OutsideSystem(System):
         def answer_one(item: Item) -> None:
             started = time.perf_counter()
             try:
-                vars(item).update(vars(_checked(self.ask(item.question, task.retrieval_only), task.retrieval_only)))
+                reply = self.ask(item.question, task.retrieval_only)
+                item.usage = reply.usage
+                vars(item).update(vars(_checked(reply, task.retrieval_only)))
             except CallFailed as failure:
+                if isinstance(failure, BilledFailure):
+                    item.usage = failure.usage
                 item.error = _writable(str(failure)) or "the call failed"
             item.seconds = round(time.perf_counter() - started, 3)
             if item.chunks and task.documents:
@@ -60,8 +83,8 @@ def _checked(reply: Reply, retrieval_only: bool) -> Reply:
     answer, chunks = None if retrieval_only else reply.answer, reply.chunks
     if retrieval_only and chunks is None:
         raise CallFailed("the reply has no chunks")
-    if not retrieval_only and not (answer or "").strip():
-        raise CallFailed("the answer is empty")
+    if not retrieval_only and not (answer := without_reasoning(answer or "")).strip():
+        raise CallFailed("the answer holds only reasoning" if (reply.answer or "").strip() else "the answer is empty")
     texts = [answer or "", *(chunk.text for chunk in chunks or [])]
     if len(chunks or []) > MAX_CHUNKS or sum(map(len, texts)) > MAX_CHARACTERS:
         raise CallFailed(f"the reply is over the limit of {MAX_CHUNKS:,} chunks or {MAX_CHARACTERS:,} characters")

@@ -13,10 +13,10 @@ from rag.config import Settings
 from rag.errors import CallFailed, InputError
 from rag.models.needs import Needs
 from rag.models.threads import POLL_SECONDS
-from rag.records.schema import Record
+from rag.records.schema import Record, Usage
 from rag.systems.base import Resources
-from rag.systems.outside import OutsideSystem, Reply
-from rag.systems.replies import as_reply
+from rag.systems.outside import BilledFailure, OutsideSystem, Reply
+from rag.systems.replies import as_reply, usage_of
 from rag.systems.targets import described, imported, ordinal, source_of
 from rag.systems.tokens import counted, listening
 
@@ -72,13 +72,15 @@ class PythonSystem(OutsideSystem):
         awaited: list[Future] = []
 
         def work() -> None:
+            value, heard = None, list[Any]()
             try:
                 with listening() as heard:
-                    reply = self._reply(question, retrieval_only, awaited)
+                    value = self._returned(question, retrieval_only, awaited)
+                reply = as_reply(value)
                 reply.usage = reply.usage or counted(heard)
                 outcome.set_result(reply)
             except (Exception, SystemExit, asyncio.CancelledError) as error:
-                outcome.set_exception(_explained(error))
+                outcome.set_exception(_explained(error, _billed(value, heard)))
             except KeyboardInterrupt as interrupt:
                 outcome.set_exception(interrupt)
 
@@ -96,7 +98,7 @@ class PythonSystem(OutsideSystem):
                 raise CallFailed(f"no reply in {self.timeout:g} s (system.timeout)")
         return outcome.result()
 
-    def _reply(self, question: str, retrieval_only: bool, awaited: list[Future]) -> Reply:
+    def _returned(self, question: str, retrieval_only: bool, awaited: list[Future]) -> Any:
         def settled(value: Any) -> Any:
             if not inspect.isawaitable(value):
                 return value
@@ -107,9 +109,9 @@ class PythonSystem(OutsideSystem):
             return value
 
         if retrieval_only and hasattr(self.target, "retriever"):
-            return as_reply({"chunks": self.target.retriever.retrieve(question)})
+            return {"chunks": self.target.retriever.retrieve(question)}
         value = settled(self.call(question))
-        return as_reply(settled(value.get_response()) if hasattr(value, "get_response") else value)
+        return settled(value.get_response()) if hasattr(value, "get_response") else value
 
 
 async def _awaiting(value: Any) -> tuple[Any, BaseException | None]:
@@ -142,9 +144,17 @@ def _replace_blocked_loop() -> None:
         _started_loop.cache_clear()
 
 
-def _explained(error: BaseException) -> Exception:
+def _billed(value: Any, heard: list[Any]) -> Usage | None:
+    """The tokens of a question that failed."""
+    try:
+        return usage_of(value) or counted(heard)
+    except Exception:  # the value is the user's, and may be what failed
+        return None
+
+
+def _explained(error: BaseException, usage: Usage | None) -> Exception:
     if isinstance(error, InputError):
         return error
     if any(getattr(part, "status_code", None) == 401 for part in (error, getattr(error, "response", None))):
         return InputError(f"The system's key was refused ({type(error).__name__}, HTTP 401).")
-    return CallFailed(described(error))
+    return BilledFailure(described(error), usage)

@@ -1,11 +1,13 @@
-"""Whatever a user's function returns, as a Reply."""
+"""Whatever an outside system returns, as a Reply."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
 
 from rag.errors import CallFailed
+from rag.models.replies import text_of, token_count
 from rag.records.schema import Usage
 from rag.systems.outside import Reply
 from rag.tabular.chunks import as_chunks
@@ -15,12 +17,19 @@ CHUNK_KEYS = (
     *("chunks", "source_nodes", "retrieved_contexts", "retrieved_context", "retrieval_context", "contexts"),
     *("context", "source_documents", "documents", "passages", "sources"),
 )
+# As OpenAI, Anthropic and LangChain, Vercel's AI SDK, Gemini and Ollama name them.
+READ_KEYS = ("prompt_tokens", "input_tokens", "promptTokens", "promptTokenCount", "prompt_eval_count")
+WRITTEN_KEYS = ("completion_tokens", "output_tokens", "completionTokens", "candidatesTokenCount", "eval_count")
+USAGE_KEYS = ("usage", "usage_metadata")
+HIGHEST_COST = 1e9  # of one answer
 
 
 def as_reply(value: Any) -> Reply:
     """From a text, `(answer, chunks)`, a dict, an object such as llama-index's Response, or a Reply."""
     if isinstance(value, str):
         return Reply(value)
+    if isinstance(value, list) and value and all(isinstance(block, Mapping) and "type" in block for block in value):
+        return Reply(_text(value))
     if isinstance(value, tuple | list):
         # A list of two texts is likelier to be two chunks than an answer and a chunk.
         if len(value) != 2 or (isinstance(value, list) and isinstance(value[1], str)):
@@ -33,10 +42,28 @@ def as_reply(value: Any) -> Reply:
         chunks = as_chunks(chunks)
     except (ValueError, TypeError) as error:
         raise CallFailed(f"its chunks can't be read: {error}") from None
-    reply = Reply(_text(answer), chunks, _usage(_first(value, ("usage", "usage_metadata"))))
+    reply = Reply(_text(answer), chunks, usage_of(value))
     if isinstance(value, Reply):
         reply.truncated, reply.cited = bool(value.truncated), list(map(str, value.cited))
     return reply
+
+
+def usage_of(value: Any) -> Usage | None:
+    """The usage in what a function returned, or else in the chat message that is its answer."""
+    answer = value[0] if isinstance(value, tuple | list) and value else _first(value, ANSWER_KEYS)
+    return as_usage(_first(value, USAGE_KEYS) or _first(answer, USAGE_KEYS))
+
+
+def as_usage(usage: Any) -> Usage | None:
+    if usage is None:
+        return None
+    read, written = token_count(_first(usage, READ_KEYS)), token_count(_first(usage, WRITTEN_KEYS))
+    written += token_count(_first(usage, ("thoughtsTokenCount",)))  # Gemini counts its reasoning apart
+    with suppress(ValueError):
+        counted = Usage(prompt_tokens=read, completion_tokens=written, cost=_first(usage, ("cost",)))
+        if (counted.cost or 0) <= HIGHEST_COST:
+            return counted
+    raise CallFailed("the cost in its usage must be a number from 0 to a billion")
 
 
 def _first(value: Any, names: tuple[str, ...]) -> Any:
@@ -47,21 +74,10 @@ def _first(value: Any, names: tuple[str, ...]) -> Any:
 def _text(answer: Any) -> str | None:
     if answer is None or isinstance(answer, str):
         return answer
-    if isinstance(inner := _first(answer, ANSWER_KEYS), str):  # a chat message, or a Response in a pair
-        return inner
+    # Content blocks, a chat message, or a Response in a pair.
+    for content in (answer, _first(answer, ANSWER_KEYS)):
+        if (text := text_of(content)) is not None:
+            return text
     if isinstance(answer, BaseModel):  # a query engine's structured output
         return answer.model_dump_json()
     raise CallFailed(f"its answer is of type {type(answer).__name__}, and not text")
-
-
-def _usage(usage: Any) -> Usage | None:
-    if usage is None:
-        return None
-    try:
-        return Usage(
-            prompt_tokens=_first(usage, ("prompt_tokens", "input_tokens")) or 0,
-            completion_tokens=_first(usage, ("completion_tokens", "output_tokens")) or 0,
-            cost=_first(usage, ("cost",)),
-        )
-    except ValueError:
-        raise CallFailed("its usage must give whole numbers of tokens, and a cost that is not negative") from None

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 from rag.models.keys import read_key
 from rag.models.transport import Unreadable
 
@@ -16,6 +17,16 @@ MAX_PATHS = 12
 def places(template: Any) -> set[str]:
     """The names in a template: `question` for `{question}`, and `${NAME}` as it stands."""
     return {"".join(groups) for groups in PLACE.findall(repr(template))}
+
+
+def check_placeholders(template: Any, known: set[str], setting: str) -> None:
+    """A mistyped placeholder would be sent as it stands. Digits in braces, as in a pattern, are none."""
+    for name in sorted(places(template) - known):
+        if name.isidentifier():
+            raise InputError(
+                f"{setting} has the unknown placeholder {{{name}}}. The nearest is {{{nearest(name, known)}}}. "
+                f"To send braces as they are, put a space inside them: {{ {name} }}."
+            )
 
 
 def environment(template: Any, setting: str) -> dict[str, str]:
@@ -45,9 +56,22 @@ def filled(template: Any, values: Mapping[str, Any]) -> Any:
 def follow(value: Any, path: str, setting: str, whole: str = "the reply") -> Any:
     """The value at a path such as `choices[0].message.content` or `hits.*.text`. `$` is the whole."""
     try:
-        return _step(value, re.findall(r"[^.\[\]\"']+", path.removeprefix("$")))
+        return _step(value, _steps(path))
     except LookupError:
         raise Unreadable(f"{setting} is {path}, which is not in {whole}. {held(value)}") from None
+
+
+def found(value: Any, path: str) -> list[Any]:
+    """The value at a path as a list of one, or an empty list if there is no such path."""
+    try:
+        return [_step(value, _steps(path))]
+    except LookupError:
+        return []
+
+
+@cache
+def _steps(path: str) -> list[str]:
+    return re.findall(r"[^.\[\]\"']+", path.removeprefix("$"))
 
 
 def _step(value: Any, steps: list[str]) -> Any:

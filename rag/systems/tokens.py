@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
+from rag.models.replies import token_count
 from rag.records.schema import Usage
 
 _heard: ContextVar[list[Any] | None] = ContextVar("heard", default=None)
@@ -39,7 +40,7 @@ def counted(replies: list[Any]) -> Usage | None:
     for reply in {id(reply.raw): reply for reply in replies}.values():
         with suppress(TypeError, ValueError, AttributeError):  # a raw reply can be anything
             read, written = get_tokens_from_response(reply)
-            total += Usage(prompt_tokens=read or 0, completion_tokens=written or 0)
+            total += Usage(prompt_tokens=token_count(read), completion_tokens=token_count(written))
     return None if total == Usage() else total
 
 

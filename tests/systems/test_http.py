@@ -85,6 +85,9 @@ def test_a_search_feeds_a_chat(server):
         ('answer = "data.reply"\nchunks = "hits"', r"set http.chunk_text. It holds .*doc.words \(text\)"),
         ('answer = "data.reply"\nchunks = "hits"\nchunk_text = "words"', "http.chunk_text is words, which is not in a"),
         ('body = { q = "{query}" }', "never see the question"),
+        ('body = { q = "{question}", k = "{topk}" }', r"http.body has the unknown placeholder {topk}. .* is {top_k}"),
+        ('params = { user = "{{ user }}" }', "http.params has the unknown placeholder"),
+        ('search_body = { q = "{question} {context}" }', "http.search_body has the unknown placeholder"),
         ('headers = { X-Key = "${UNSET_KEY}" }', "variable UNSET_KEY, which is not set"),
     ],
 )
@@ -94,7 +97,13 @@ def test_a_wrong_description_stops_the_run_and_says_how_to_mend_it(server, table
         system(server, table).ask("Rents?")
 
 
-@pytest.mark.parametrize("odd", [{"answer": ""}, {"answer": None}, {}, {"other": 1}, (404, "", {}), (422, "", {})])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *({"answer": value} for value in ("", None, False, True, float("nan"), float("inf"), [])),
+        *({}, {"other": 1}, (404, "", {}), (422, "", {}), (200, "Try later", {"Content-Type": "text/plain"})),
+    ],
+)
 def test_an_odd_reply_from_a_working_service_is_that_question_s_error(server, odd):
     replies = iter([{"answer": "Yes."}])
     server.reply = lambda request: next(replies, odd)
@@ -102,6 +111,44 @@ def test_an_odd_reply_from_a_working_service_is_that_question_s_error(server, od
     assert asked.ask("Rents?").chunks is None
     with pytest.raises(CallFailed):
         asked.ask("Pay?")
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [(0, "0"), (4.5, "4.5"), ("false", "false"), ([{"type": "thinking"}, {"type": "text", "text": "Yes."}], "Yes.")],
+)
+def test_a_number_or_content_blocks_are_an_answer(server, answer, text):
+    server.reply = lambda request: {"answer": answer, "chunks": []}
+    assert system(server, 'body = { q = "{question} { spaced } a{3}" }').ask("Rents?").answer == text
+
+
+@pytest.mark.parametrize("useless", ["", "<think>Hm", False])
+def test_tokens_billed_for_useless_replies_count_against_the_budget(server, study_folder, useless):
+    server.reply = lambda request: {"answer": useless, "chunks": [], "usage": {"prompt_tokens": 10_000}}
+    changes = [
+        "system.kind=http",
+        f"http.url={server.url}",
+        "http.attempts=2",
+        "cost.system_input=1",
+        "cost.budget=0.05",
+    ]
+    record = Study.load(study_folder / "rag.toml", changes).evaluate(metrics=["conciseness"]).record
+    assert record.stopped and all(item.error for item in record.items)
+    assert (
+        0.03 < record.costs.system.paid.cost == pytest.approx(0.01 * len(server.requests)) and len(server.requests) <= 5
+    )
+
+
+def test_reasoning_and_an_impossible_count_of_tokens_reach_no_record(server, study_folder):
+    usage = {"prompt_tokens": 10**400, "completion_tokens": 2}
+    server.reply = lambda request: {
+        "answer": "Maybe 55.\n</think>\n40.",
+        "chunks": [{"text": "a", "score": 10**400}],
+        "usage": usage,
+    }
+    changes = ["system.kind=http", f"http.url={server.url}", "cost.system_input=1"]
+    [item] = Study.load(study_folder / "rag.toml", changes).evaluate(limit=1, metrics=["conciseness"]).items
+    assert (item.answer, item.usage.prompt_tokens, item.usage.completion_tokens) == ("40.", 0, 2)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def said(id, text):
 def langflow(request):
     route = request.path.removeprefix("/api/v1/")
     if route == "flows/":
-        return [{"id": name, "name": name} for name in FLOWS]
+        examples = [] if request.query.get("remove_example_flows") == "true" else [{"id": "example", "name": "query"}]
+        return [{"id": name, "name": name} for name in FLOWS] + examples
     if route.startswith("flows/"):
         return {"id": route[6:], "name": route[6:], "data": {"nodes": FLOWS[route[6:]]}}
     if route.startswith("files/upload/"):
@@ -90,6 +91,22 @@ def test_a_change_of_chunking_or_embedder_gets_a_collection_of_its_own(study_fol
         for change in ({"chunk_size": 400, "embedder": "e"}, {"chunk_size": 300, "embedder": "f"}):
             _, asked, [ingest] = runs(**change)
             assert asked[0]["tweaks"]["Store"] == ingest["tweaks"]["Store"] != {"collection_name": first}
+
+
+def test_an_empty_answer_s_tokens_are_counted_and_reasoning_is_dropped(study_folder):
+    texts = iter(["", "<think>Hm.</think>An answer."])
+
+    def reply(request):
+        if "run/" not in request.path:
+            return langflow(request)
+        output = said("Out", next(texts))
+        output["results"]["message"]["properties"] = {"usage": {"input_tokens": 5, "output_tokens": 1}}
+        return {"outputs": [{"outputs": [output, said("Chunks", "Words.")]}]}
+
+    with serving(reply) as server, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rag.models.transport.FIRST_WAIT", 0)
+        [item] = evaluate(study_folder, server.url, limit=1, attempts=2).items
+    assert (item.answer, item.usage.prompt_tokens) == ("An answer.", 10)
 
 
 def test_an_ingest_that_fails_asks_nothing_and_is_run_again(study_folder):

@@ -8,7 +8,8 @@ import pytest
 from rag import Study
 from rag.errors import CallFailed, InputError
 from rag.models.threads import in_threads
-from rag.records.schema import Chunk
+from rag.records.schema import Chunk, Item, Usage
+from rag.systems.base import Task
 from rag.systems.outside import Reply
 from rag.systems.python import PythonSystem
 from rag.systems.replies import as_reply
@@ -35,13 +36,47 @@ def test_the_usual_shapes_of_a_reply_read_alike(value):
     assert as_reply(value) == Reply("Four.", [Chunk(document="", text="A toll.")])
 
 
+def test_a_langchain_message_with_content_blocks_is_read_as_its_text():
+    from langchain_core.messages import AIMessage
+
+    blocks = [{"type": "reasoning", "reasoning": "Hm."}, {"type": "text", "text": "Fo"}, "ur."]
+    message = AIMessage(blocks, usage_metadata={"input_tokens": 5, "output_tokens": 2, "total_tokens": 7})
+    for value in (message, {"answer": message}, (message, None)):
+        assert as_reply(value) == Reply("Four.", usage=Usage(prompt_tokens=5, completion_tokens=2))
+    assert as_reply({"answer": blocks}).answer == "Four." and as_reply(blocks[:2]).answer == "Fo"
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [("<think>Hm.</think>Four.", "Four."), ("Hm.</think>", None), ("", None), (None, None), (False, None)],
+)
+def test_reasoning_is_dropped_and_a_row_keeps_its_tokens_though_it_fails(answer, text):
+    item = Item(id="a", question="?")
+    prepared(lambda question: {"answer": answer, "usage": {"input_tokens": 5}}, 9).answer(
+        [item], Task(), lambda item: None
+    )
+    assert (item.answer, bool(item.error), item.usage.prompt_tokens) == (text, not text, 5)
+
+
 def test_no_chunks_differ_from_unreported_ones():
     assert [as_reply(value).chunks for value in ("Four.", ("Four.", None), ("Four.", []))] == [None, None, []]
 
 
 @pytest.mark.parametrize(
     "value",
-    [None, 4, b"4", {}, ("a", [], 3), ["a", "b"], (4, []), ("a", [4]), {"answer": "a", "usage": {"cost": -1}}],
+    [
+        None,
+        4,
+        b"4",
+        {},
+        ("a", [], 3),
+        ["a", "b"],
+        (4, []),
+        ("a", [4]),
+        {"answer": "a", "usage": {"cost": -1}},
+        {"answer": float("nan")},
+        {"answer": "a", "usage": {"cost": 1e308}},
+    ],
 )
 def test_junk_is_an_error(value):
     with pytest.raises(CallFailed):

@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from rag.models.transport import RetryableError, Unreadable
-from rag.records.schema import Chunk
-from rag.systems.outside import Reply
-from rag.systems.replies import as_reply
+from rag.records.schema import Chunk, Usage
+from rag.systems.replies import as_usage
 from rag.tabular.chunks import as_chunks
 
 # How a Chat Output writes each of a vector store's search results.
@@ -26,13 +25,17 @@ def outputs_of(data: Any) -> dict[str, dict[str, Any]]:
         raise Unreadable("the reply is not that of a Langflow run") from None
 
 
-def answer_of(output: dict[str, Any]) -> Reply:
-    text, usage = _given(output)
+def answer_of(output: dict[str, Any]) -> str:
+    text = _given(output)[0]
     if not isinstance(text, str | None):
         raise Unreadable(f"{output['component_id']} gives no text. Name another component in langflow.answer_from")
-    if not (text or "").strip():
+    if not (text and text.strip()):
         raise RetryableError("the answer is empty")
-    return as_reply({"answer": text, "usage": usage})
+    return text
+
+
+def usage_of(output: dict[str, Any]) -> Usage | None:
+    return as_usage(_given(output)[1])
 
 
 def chunks_of(output: dict[str, Any]) -> list[Chunk]:
