@@ -57,9 +57,9 @@ def openai_client(settings: ModelServer, asynchronous: bool = False, on_usage: O
 
 def own_error(error: BaseException | None) -> InputError | CallFailed | None:
     """The client's error, from within those that a library such as ragas has wrapped it in."""
-    while error and not isinstance(error, InputError | CallFailed):
-        error = error.__cause__ or error.__context__
-    return error
+    if error is None or isinstance(error, InputError | CallFailed):
+        return error
+    return own_error(error.__cause__ or error.__context__)
 
 
 @dataclass

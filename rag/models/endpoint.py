@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ class EndpointModel:
 
         def still_good(kept: dict[str, Any]) -> dict[str, Any]:
             """An older cache may hold reasoning, which is dropped, or an unreadable reply, which is asked again."""
-            reply = Completion(**kept | {"text": without_reasoning(kept["text"])})
+            reply = replace(Completion(**kept), text=without_reasoning(kept["text"]))
             if not (reply.text and accept(reply)):
                 raise _Unaccepted(reply)
             return asdict(reply)

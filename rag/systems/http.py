@@ -31,11 +31,11 @@ USUAL_USAGE = ["usage", "usage_metadata", "usageMetadata", "message.usage", "res
 STREAMED_CHUNKS = (*CHUNK_KEYS, "sourceDocuments", "metadata.retriever_resources", "data.reference.chunks")
 # How services say that an answer ran into its limit.
 CUT = {
-    "truncated": [True],
-    "choices[0].finish_reason": ["length"],
-    "done_reason": ["length"],
-    "delta.stop_reason": ["max_tokens"],
-    "candidates[0].finishReason": ["MAX_TOKENS"],
+    "truncated": True,
+    "choices[0].finish_reason": "length",
+    "done_reason": "length",
+    "delta.stop_reason": "max_tokens",
+    "candidates[0].finishReason": "MAX_TOKENS",
 }
 
 
@@ -114,7 +114,7 @@ class HttpSystem(OutsideSystem):
         # A service that answers in JSON sends plain text only to say that something is wrong.
         if plain and (self._speaks_json or http.answer not in (USUAL.answer, "$")):
             raise Unreadable(f"http.answer is {http.answer}, but the reply is plain text and not JSON")
-        reply = Reply(truncated=any(value in CUT[path] for path in CUT for value in _all(parts, path)))
+        reply = Reply(truncated=any(sign in _all(parts, path) for path, sign in CUT.items()))
         if not retrieval_only:
             reply.answer = self._streamed_answer(stream) if stream else self._answer(data)
         if not (http.search_url or plain):

@@ -14,6 +14,7 @@ from rag.models import compatible, hub, transport
 from rag.models.cache import CallCache
 from rag.models.embedders import make_embedder
 from rag.models.endpoint import EndpointModel
+from rag.study import Study
 from tests.loopback import chat, serving, tiny_models
 
 
@@ -246,8 +247,23 @@ def test_the_asynchronous_client_follows_the_same_rules(model, server):
     client = compatible.openai_client(model().settings, asynchronous=True, on_usage=billed.append)
     reply = asyncio.run(client.chat.completions.create(model="m", messages=PROMPT[0]))
     assert (reply.choices[0].message.content, len(billed)) == ("Hi.", 2)
-    with pytest.raises(InputError, match="no credit"):
+    with pytest.raises(InputError, match="no credit") as error:
         asyncio.run(client.chat.completions.create(model="m", messages=PROMPT[0]))
+    wrapped = RuntimeError()
+    wrapped.__cause__ = error.value
+    assert (compatible.own_error(wrapped), compatible.own_error(RuntimeError())) == (error.value, None)
+
+
+@pytest.mark.parametrize("party", ["system", "judge"])
+def test_empty_replies_use_up_the_budget(server, study_folder, monkeypatch, tmp_path, party):
+    monkeypatch.setenv("RAG_CACHE", str(tmp_path / "cache"))
+    server.reply = lambda request: chat("" if request.body["model"] == party else "Rents rose.", prompt_tokens=5000)
+    changes = ["retrieval.mode=bm25", "judge.kind=llm", f"cost.{party}_input=1", "cost.budget=0.05"]
+    for part, name in (("generator", "system"), ("judge", "judge")):
+        changes += [f"{part}.base_url={server.url}", f"{part}.model={name}", f"{part}.attempts=2"]
+    record = Study.load(study_folder / "rag.toml", changes).evaluate(2, metrics=["faithfulness"]).record
+    billed = 0.005 * sum(request.body["model"] == party for request in server.requests)
+    assert record.stopped and getattr(record.costs, party).paid.cost == pytest.approx(billed) and billed < 0.051
 
 
 def test_the_sdk_is_imported_only_for_a_call():
