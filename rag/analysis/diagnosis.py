@@ -1,56 +1,206 @@
-"""First, is the answer right and complete? Second, which part is to blame?"""
+"""Why a row failed. Every card, table, page and report takes its causes from here.
 
-from collections.abc import Sequence
+A cause is read off the row each time, so it follows the label that counts and needs nothing saved for it.
+"""
 
-import pandas as pd
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from rag.analysis.rows import ERROR, NamedRecord, passed, titles
-from rag.records.schema import FAIL_QUESTION, Item
+from rag.analysis.rows import passed
+from rag.records.schema import FAIL_QUESTION, FAIL_RETRIEVAL, Item, Record
 
+# First, is the answer right and complete? Second, which part is to blame?
 ANSWER_STAGE = ("precision", "recall", "f1")
 BLAME_STAGE = ("faithfulness", "retrieval_precision", "retrieval_recall")
+# Each is above 0 if the chunks held any of what the question needs.
+FOUND_SOMETHING = ("source_hit", "reciprocal_rank", "retrieval_recall", "context_recall")
 
-WORTH_TRYING = {
-    "missed passage": "chunking.headers, retrieval.mode, retrieval.reranker, or a larger retrieval.top_k",
-    "wrong abstention": "a lower abstention.threshold, or a prompt that is slower to decline",
-    "missed abstention": "abstention.reader, or a higher abstention.threshold",
-    "omission": "a larger retrieval.window or generator.max_tokens, or a prompt that asks for every part",
-    "misled by a chunk": "a smaller retrieval.top_k, retrieval.reranker or retrieval.route",
-    "ungrounded claim": "a prompt.after that keeps to the passages, or a stronger generator.model",
-    "question design": "a clearer question or reference, in a new version of the test set",
-    ERROR: "the remedy that the row's error names",
-    "unnamed": "reading the row: the rule saw no fault in it, or could not place it",
+
+@dataclass(frozen=True)
+class Cause:
+    """`advice` holds for any system, and `settings` are the ones that do it in the study's own pipeline."""
+
+    name: str
+    stage: str
+    meaning: str
+    advice: str
+    settings: str = ""
+    fails: bool = True  # False for what a pass rate hides: these rows are not among the failures
+
+    def worth_trying(self, record: Record) -> str:
+        return f"{self.advice} Settings: {self.settings}." if self.settings and record.own_pipeline else self.advice
+
+
+NOT_INDEXED = Cause(
+    "not indexed",
+    "retrieval",
+    "The document that holds the answer was not in the index.",
+    "Add the document to the index.",
+)
+MISSED_PASSAGE = Cause(
+    "missed passage",
+    "retrieval",
+    "The search did not find the passage that holds the answer.",
+    "Retrieve more chunks, search by keyword as well as by meaning, or rerank.",
+    "retrieval.top_k, retrieval.mode, retrieval.reranker, chunking.headers",
+)
+CUT_OFF = Cause(
+    "cut off",
+    "generation",
+    "The answer ran into the token limit before it was finished.",
+    "Raise the token limit, or ask for a shorter answer.",
+    "generator.max_tokens, prompt.after",
+)
+WRONG_ABSTENTION = Cause(
+    "wrong abstention",
+    "generation",
+    "The system declined a question that it could have answered.",
+    "Make it slower to decline.",
+    "a lower abstention.threshold, prompt.after",
+)
+MISSED_ABSTENTION = Cause(
+    "missed abstention",
+    "generation",
+    "The system answered a question that the documents don't answer.",
+    "Have it check that the chunks hold an answer, and decline if they don't.",
+    "abstention.reader, a higher abstention.threshold",
+)
+OMISSION = Cause(
+    "omission",
+    "generation",
+    "The answer left out part of what was asked.",
+    "Ask for every part in the prompt, or give more of the text around each chunk.",
+    "prompt.after, retrieval.window",
+)
+MISLED = Cause(
+    "misled by a chunk",
+    "generation",
+    "The answer was in the chunks, but the system took something else from them.",
+    "Give it fewer and better chunks, or use a stronger model.",
+    "a smaller retrieval.top_k, retrieval.reranker, generator.model",
+)
+UNGROUNDED = Cause(
+    "ungrounded claim",
+    "generation",
+    "The answer said something that no retrieved chunk says.",
+    "Tell it to keep to the chunks, or use a stronger model.",
+    "prompt.before, generator.model",
+)
+UNMET_CRITERION = Cause(
+    "unmet criterion",
+    "generation",
+    "The answer missed a requirement that the study sets for passing.",
+    "The row's note names the requirement. Ask for it in the prompt.",
+    "prompt.after",
+)
+WRONG_ANSWER = Cause(
+    "wrong answer",
+    "generation",
+    "The label blames the generator for a fault that the judge did not find.",
+    "Read the notes on these rows. If they share a fault, name it in the prompt, or use a stronger model.",
+    "prompt.after, generator.model",
+)
+# The rule has to give such a row a label, and gives it the generator's.
+CHUNKS_UNKNOWN = Cause(
+    "wrong, chunks unknown",
+    "generation",
+    "The answer is wrong. Without its chunks, nobody can tell whether the search or the generator is to blame.",
+    "Have the system report the chunks that it retrieved.",
+)
+QUESTION_DESIGN = Cause(
+    "question design",
+    "test set",
+    "The question or its reference answer is at fault.",
+    "Write a clearer question or reference, in a new version of the test set.",
+)
+SYSTEM_ERROR = Cause(
+    "error",
+    "system",
+    "The question ended in an error, so there is no answer.",
+    "Mend what the error names, and run it again.",
+)
+HIDDEN_MISS = Cause(
+    "hidden retrieval problem",
+    "retrieval",
+    "The answer passed, although nothing relevant was retrieved. It came from memory or by luck.",
+    "Treat it as a missed passage: the model won't know what is new or private.",
+    fails=False,
+)
+JUDGE_FAILED = Cause(
+    "judge failed",
+    "judge",
+    "The judge failed on this row, so nobody knows whether it passes.",
+    "Score the run again with rag score, which does not ask the system again.",
+    fails=False,
+)
+CAUSES = {
+    cause.name: cause
+    for cause in (
+        NOT_INDEXED,
+        MISSED_PASSAGE,
+        CUT_OFF,
+        WRONG_ABSTENTION,
+        MISSED_ABSTENTION,
+        OMISSION,
+        MISLED,
+        UNGROUNDED,
+        UNMET_CRITERION,
+        WRONG_ANSWER,
+        CHUNKS_UNKNOWN,
+        QUESTION_DESIGN,
+        SYSTEM_ERROR,
+        HIDDEN_MISS,
+        JUDGE_FAILED,
+    )
 }
-MEANING = {
-    "missed passage": "The search did not find the passage that holds the answer.",
-    "wrong abstention": "The system declined a question that it could have answered.",
-    "missed abstention": "The system answered a question that the documents don't answer.",
-    "omission": "The answer left out part of what was asked.",
-    "misled by a chunk": "The answer repeated something from the wrong passage.",
-    "ungrounded claim": "The answer said something that no retrieved passage says.",
-    "question design": "The question or its reference answer is at fault.",
-    ERROR: "The question ended in an error.",
-    "unnamed": "The answer failed, and its cause has not been placed.",
-}
 
 
-def pattern(item: Item) -> str | None:
-    """A failure's error pattern, which is a key of `WORTH_TRYING`: the reader's, else the rule's."""
-    if passed(item) is not False:
-        return None
-    if item.error is not None or item.annotation is None:
-        return ERROR
+def cause_of(item: Item) -> Cause | None:
+    """Every failure has one cause. So has a pass that hides a retrieval problem, and a row that the judge lost."""
+    if item.error is not None:
+        return SYSTEM_ERROR
+    if item.annotation is None:
+        return JUDGE_FAILED if item.judge_error is not None else None
+    if passed(item):
+        return HIDDEN_MISS if _nothing_relevant(item) else None
     if item.annotation.label == FAIL_QUESTION:
-        return "question design"
-    return item.annotation.pattern or (item.proposal.pattern if item.proposal else None) or "unnamed"
+        return QUESTION_DESIGN
+    if item.annotation.label == FAIL_RETRIEVAL:
+        return NOT_INDEXED if item.in_knowledge_base is False else MISSED_PASSAGE
+    return _in_generation(item)
 
 
-def patterns(runs: Sequence[NamedRecord]) -> pd.DataFrame:
-    """One row per run and pattern that occurs: run, title, pattern, failures, questions (ids), worth_trying."""
-    rows = [
-        (run.name, title, name, len(ids), ids, setting)
-        for run, title in zip(runs, titles(runs), strict=True)
-        for name, setting in WORTH_TRYING.items()
-        if (ids := [item.id for item in run.record.items if pattern(item) == name])
-    ]
-    return pd.DataFrame(rows, columns=["run", "title", "pattern", "failures", "questions", "worth_trying"])
+def by_cause(items: Iterable[Item]) -> dict[Cause, list[Item]]:
+    """The causes of failure, the costliest first, and then those that are no failures."""
+    rows = defaultdict(list)
+    for item in items:
+        if cause := cause_of(item):
+            rows[cause].append(item)
+    found = [cause for cause in CAUSES.values() if cause in rows]
+    return {cause: rows[cause] for cause in sorted(found, key=lambda cause: (not cause.fails, -len(rows[cause])))}
+
+
+def _in_generation(item: Item) -> Cause:
+    # The rule's pattern says what kind of fault the judge found. It counts only if the rule blamed the generator too.
+    labels = [label for label in (item.annotation, item.proposal) if label and label.pattern]
+    named = [CAUSES[str(label.pattern)] for label in labels]
+    seen = next((cause for cause in named if cause.stage == "generation"), WRONG_ANSWER)
+    if seen is UNMET_CRITERION:
+        return seen
+    if item.unanswerable:
+        return MISSED_ABSTENTION
+    if item.truncated:
+        return CUT_OFF
+    if item.abstained:
+        return WRONG_ABSTENTION
+    if item.chunks is None:
+        return CHUNKS_UNKNOWN if item.annotation and item.annotation.by == "rule" else WRONG_ANSWER
+    return seen
+
+
+def _nothing_relevant(item: Item) -> bool:
+    if item.chunks is None or item.unanswerable or item.abstained or not (item.expected_answer or item.passages):
+        return False
+    known = [value for metric in FOUND_SOMETHING if (value := item.scores.get(metric)) is not None]
+    return not item.chunks or (bool(known) and not any(known))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from rag.analysis.diagnosis import by_cause
 from rag.analysis.intervals import Estimate, cluster_means, mean_of, mean_score
 from rag.analysis.rows import ANSWERABLE_RELEVANCY, ERROR, UNLABELLED, NamedRecord, outcome, passed, scores, titles
 from rag.errors import InputError
@@ -54,6 +55,17 @@ def label_counts(runs: Sequence[NamedRecord]) -> pd.DataFrame:
     rows = long_frame(runs).query("metric == 'pass'")
     labels = [*LABELS, *(other for other in (ERROR, UNLABELLED) if other in set(rows.label))]
     return pd.crosstab(rows.title, rows.label).reindex(index=titles(runs), columns=labels, fill_value=0)
+
+
+def causes(runs: Sequence[NamedRecord]) -> pd.DataFrame:
+    """One row per run and cause of failure: run, title, pattern (the cause), failures, questions, worth_trying."""
+    rows = [
+        (run.name, title, cause.name, len(items), [item.id for item in items], cause.worth_trying(run.record))
+        for run, title in zip(runs, titles(runs), strict=True)
+        for cause, items in by_cause(run.record.items).items()
+        if cause.fails
+    ]
+    return pd.DataFrame(rows, columns=["run", "title", "pattern", "failures", "questions", "worth_trying"])
 
 
 def abstention(runs: Sequence[NamedRecord]) -> pd.DataFrame:

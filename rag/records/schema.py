@@ -10,7 +10,13 @@ Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — q
 LABELS: tuple[Label, ...] = get_args(Label)
 PASS, FAIL_RETRIEVAL, FAIL_GENERATION, FAIL_QUESTION = LABELS
 Pattern = Literal[
-    "missed passage", "wrong abstention", "missed abstention", "omission", "misled by a chunk", "ungrounded claim"
+    "missed passage",
+    "wrong abstention",
+    "missed abstention",
+    "omission",
+    "misled by a chunk",
+    "ungrounded claim",
+    "unmet criterion",
 ]
 Status = Literal["draft", "accepted", "edited", "rejected"]
 # Format 2 only adds optional fields, so a record of format 1 reads as it stands.
@@ -277,6 +283,11 @@ class Record(RecordBase):
         """Whether the generator was handed the cited passages in place of retrieved ones."""
         mode = self.config.get("run")
         return isinstance(mode, dict) and bool(mode.get("oracle"))
+
+    @property
+    def own_pipeline(self) -> bool:
+        """Whether the study's own pipeline gave the answers, and not an outside system or a file."""
+        return not self.provenance.system and (self.phase is not None or "run" in self.config)
 
     @property
     def repeats(self) -> int:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from rag.analysis.diagnosis import pattern
+from rag.analysis.diagnosis import by_cause
 from rag.analysis.frames import HEADLINE
 from rag.analysis.gates import decide
 from rag.analysis.risks import assess
@@ -44,10 +44,9 @@ class Release:
         return _note(self.missing) if self.decision is None else self.decision
 
     def example(self) -> Cards | None:
-        """The first failure of the commonest pattern."""
-        failures = [item for item in self.run.items if pattern(item)] if self.run else []
-        kinds = list(map(pattern, failures))
-        first = max(failures, key=lambda item: kinds.count(pattern(item)), default=None)
+        """The first failure of the commonest cause."""
+        found = by_cause(self.run.items if self.run else [])
+        first = next((items[0] for cause, items in found.items() if cause.fails), None)
         return Cards(self.run.record, [first]) if self.run and first else None
 
     def patterns(self) -> Table:

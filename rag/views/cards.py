@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from rag.analysis.diagnosis import WORTH_TRYING, pattern
+from rag.analysis.diagnosis import cause_of
 from rag.analysis.rows import cited_spans, outcome
 from rag.corpus import readable
 from rag.records.runs import missing_text
@@ -59,8 +59,7 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
         "sources": record.provenance.documents,
         "elided": elided,
         "outcome": "" if blind else outcome(item),
-        "pattern": pattern(item),
-        "worth_trying": WORTH_TRYING,
+        "cause": None if blind else cause_of(item),
         "chunks": [
             (chunk, bool(cited_spans(chunk, item.citations)), marked(chunk, item.citations))
             for chunk in item.chunks or []

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 from markupsafe import Markup
 
-from rag.analysis import diagnosis
 from rag.analysis.gates import Check, Verdict, overall
 from rag.analysis.paired import Paired
 from rag.analysis.risks import assess
 from rag.analysis.rows import NamedRecord
 from rag.analysis.versions import is_partial
 from rag.config.decisions import Risk
-from rag.views import summaries
+from rag.views import summaries, tables
 from rag.views.checks import condition, measured, reason
 from rag.views.html import render, styled
 from rag.views.risks import Register
@@ -68,14 +67,8 @@ class Decision:
         return Table(frame, ["gate", "measured (95% interval)", "verdict"], rows, "", notes, "", self.warnings)
 
     def patterns(self) -> Table:
-        """The run's failures by error pattern, the commonest first."""
-        frame = diagnosis.patterns([self.run]).sort_values("failures", ascending=False, kind="stable")
-        total = len(self.run.record.items)
-        rows = [
-            (Cell(diagnosis.MEANING[r.pattern], r.pattern), f"{r.failures} of {total}", r.worth_trying)
-            for r in frame.itertuples()
-        ]
-        return Table(frame, ["what went wrong", "answers", "worth trying"], rows, if_empty="No question failed.")
+        """The run's failures by cause, the commonest first."""
+        return tables.patterns([self.run])
 
     def markdown(self) -> str:
         return summaries.markdown(self)

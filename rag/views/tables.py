@@ -80,15 +80,21 @@ def interference(run: NamedRecord, top: int = 10) -> Table:
 
 
 def patterns(runs: Sequence[NamedRecord]) -> Table:
-    """Failures by error pattern and run, each pattern with the setting worth trying."""
-    frame = diagnosis.patterns(runs)
-    counts = frame.set_index(["pattern", "title"]).failures
-    rows = [
-        (pattern, *(counts.get((pattern, title), 0) for title in titles(runs)), setting)
-        for pattern, setting in diagnosis.WORTH_TRYING.items()
-        if pattern in set(frame.pattern)
-    ]
-    return Table(frame, ["pattern", *titles(runs), "worth trying"], rows, if_empty="No question failed.")
+    """Failures by cause and run, the last run's commonest first, each with the change worth trying."""
+    found = [diagnosis.by_cause(run.record.items) for run in runs]
+    causes = dict.fromkeys(cause for rows in reversed(found) for cause in rows)
+
+    def line(cause: diagnosis.Cause) -> tuple[object, ...]:
+        counts = [len(rows.get(cause, [])) for rows in found]
+        return Cell(cause.name, cause.meaning), cause.stage, *counts, cause.worth_trying(runs[-1].record)
+
+    lines = [line(cause) for cause in causes if cause.fails]
+    totals = [f"{sum(passed(item) is False for item in run.record.items)} of {len(run.record.items)}" for run in runs]
+    lines += [("all failures", "", *totals, "")] if causes else []
+    lines += [line(cause) for cause in causes if not cause.fails]
+    notes = [] if all(cause.fails for cause in causes) else ["The lines under the total are not among the failures."]
+    header = ["cause", "stage", *titles(runs), "worth trying"]
+    return Table(frames.causes(runs), header, lines, notes=notes, if_empty="No question failed.")
 
 
 def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:

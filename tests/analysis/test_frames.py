@@ -3,11 +3,10 @@ from pathlib import Path
 import pytest
 
 from rag.analysis import frames
-from rag.analysis.diagnosis import WORTH_TRYING, patterns
 from rag.analysis.retrieval import interference
 from rag.analysis.rows import titles
 from rag.errors import InputError
-from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, Pattern
+from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL
 from tests.analysis.made_up import item, run
 
 
@@ -75,13 +74,3 @@ def test_interference_counts_only_strangers_where_an_indexed_passage_was_missed(
     )
     found = interference(made.record)[["document", "chunks", "questions", "displaced"]]
     assert found.to_numpy().tolist() == [["b", 2, ["missed"], ["a"]], ["c", 1, ["missed"], ["a"]]]
-
-
-def test_patterns_fall_back_on_the_rules_and_cover_every_failure():
-    rows = [item("kept", FAIL_GENERATION, "human"), item("passed", by="human"), item("design", FAIL_QUESTION, "human")]
-    for row in rows:
-        row.proposal.pattern = "omission"
-    found = patterns([run(*rows, item("new", FAIL_RETRIEVAL), item("broken", error="timed out"))])
-    expected = {"omission": ["kept"], "question design": ["design"], "error": ["broken"], "unnamed": ["new"]}
-    assert found.set_index("pattern").questions.to_dict() == expected
-    assert set(Pattern.__args__) <= set(WORTH_TRYING)

@@ -33,11 +33,11 @@ def labels_by_phase(runs: Sequence[NamedRecord]) -> Plot:
 
 
 def error_patterns(runs: Sequence[NamedRecord]) -> Plot:
-    """Failures counted by error pattern and run."""
-    frame = diagnosis.patterns(runs)
+    """Failures counted by cause and run."""
+    frame = frames.causes(runs)
     if frame.empty:
         return nothing("No question failed.")
-    order = [pattern for pattern in diagnosis.WORTH_TRYING if pattern in set(frame.pattern)]
+    order = [pattern for pattern in diagnosis.CAUSES if pattern in set(frame.pattern)]
     counts = frame.pivot(index="pattern", columns="title", values="failures").reindex(index=order, columns=titles(runs))
     figure, (axes,) = canvas(0.7 + 0.38 * len(order))
     shades = sns.light_palette(BLUE, as_cmap=True)
