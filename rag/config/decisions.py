@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from rag.config.section import Section
+from rag.config.section import QuestionType, Section
 from rag.errors import nearest
 
 Level = Literal["low", "medium", "high"]
@@ -28,7 +28,7 @@ class Gate(Entry):
     """Bars for a metric's mean, over all questions or those of one `type`. `max_drop` is against a baseline."""
 
     metric: str = Field(min_length=1)
-    type: str | None = None
+    type: QuestionType | None = None
     min: Bar | None = None
     max: Bar | None = None
     max_drop: Bar | None = None
@@ -51,7 +51,7 @@ class Risk(Entry):
     likelihood: Level
     mitigations: list[str] = []
     metrics: list[str] = []
-    type: str | None = None
+    type: QuestionType | None = None
 
 
 STARTING_RISKS = (

@@ -17,6 +17,11 @@ class CorpusSettings(Section):
 class QuestionSettings(Section):
     test: str = "tests/test_questions.json"
     tuning: str = ""
+    columns: dict[str, str] = {}
+
+
+class AnswerSettings(Section):
+    columns: dict[str, str] = {}
 
 
 class Chunking(Section):

@@ -1,7 +1,16 @@
 """The whole study file."""
 
 from rag.config.decisions import Gate, Risk
-from rag.config.pipeline import Abstention, Chunking, CorpusSettings, Prompt, QuestionSettings, Retrieval, Store
+from rag.config.pipeline import (
+    Abstention,
+    AnswerSettings,
+    Chunking,
+    CorpusSettings,
+    Prompt,
+    QuestionSettings,
+    Retrieval,
+    Store,
+)
 from rag.config.runs import Cluster, Cost, SystemSettings
 from rag.config.section import Section
 from rag.config.services import Embeddings, Http, JudgeSettings, Langflow, ModelSettings
@@ -15,6 +24,7 @@ class Report(Section):
 class Settings(Section):
     corpus: CorpusSettings = CorpusSettings()
     questions: QuestionSettings = QuestionSettings()
+    answers: AnswerSettings = AnswerSettings()
     chunking: Chunking = Chunking()
     retrieval: Retrieval = Retrieval()
     embeddings: Embeddings = Embeddings()

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from rag.config.section import QuestionType
+
 Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — question design"]
 LABELS: tuple[Label, ...] = get_args(Label)
 PASS, FAIL_RETRIEVAL, FAIL_GENERATION, FAIL_QUESTION = LABELS
@@ -45,7 +47,7 @@ class Turn(StrictModel):
 
 class Question(StrictModel):
     id: str = Field(min_length=1)
-    type: str | None = None
+    type: QuestionType | None = None
     question: str
     history: list[Turn] | None = Field(None, description="The turns before this question, oldest first.")
     conversation: str | None = Field(None, description="An id that the questions of one conversation share.")

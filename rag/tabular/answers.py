@@ -1,50 +1,87 @@
 """Answers made elsewhere, as rows of a run that are yet to be scored."""
 
 import logging
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from rag.errors import InputError
 from rag.records.files import validated
+from rag.records.reasoning import without_reasoning
 from rag.records.schema import Chunk, Item
 from rag.tabular.cells import NOTHING, as_list, as_text, as_texts, is_blank, split_at_pipes
 from rag.tabular.chunks import as_chunks
-from rag.tabular.columns import OF_A_QUESTION, OF_AN_ANSWER, Columns, Row
-from rag.tabular.questions import question_fields, refuse_repeated_ids
+from rag.tabular.columns import (
+    GENERATED,
+    GUESSES_FOR_A_QUESTION,
+    GUESSES_FOR_AN_ANSWER,
+    OF_A_QUESTION,
+    OF_AN_ANSWER,
+    Columns,
+    ColumnUse,
+    Row,
+)
+from rag.tabular.fields import question_fields, settle
+from rag.tabular.questions import refuse_repeated_ids
 from rag.tabular.tables import EXPORTED, read_rows
 
 OF_AN_EXPORT = {"chunk_details": (), "citations": (), "repeat": (), "unreported": (), EXPORTED: ()}
-COLUMNS = Columns(OF_A_QUESTION | OF_AN_ANSWER | OF_AN_EXPORT | {"retrieved_context_ids": (), "error": ()})
+COLUMNS = Columns(
+    OF_A_QUESTION | OF_AN_ANSWER | OF_AN_EXPORT | {"retrieved_context_ids": (), "error": ()},
+    guesses=GUESSES_FOR_AN_ANSWER | GUESSES_FOR_A_QUESTION,
+)
+TABLE_RULE = re.compile(r":?-{3,}:?")
 log = logging.getLogger("rag")
 
 
-def read_answers(source: Any, name: str) -> list[Item]:
-    """From a path, a data frame, or rows in memory."""
-    rows = read_rows(source, name, COLUMNS)
+def read_answers(source: Any, name: str, chosen: Mapping[str, str] | None = None) -> list[Item]:
+    """From a path, a data frame, or rows in memory. `chosen` gives the heading of any field with an unusual one."""
+    columns = COLUMNS.choosing(chosen or {})
+    rows = read_rows(source, name, columns)
+    for row in [] if "answer" in columns.chosen else rows:
+        _prefer_generated(row)
+    settle(rows, answered=True)
     fields = {field for row in rows for field in row.cells}
     if "chunks" not in fields and any(row.under("source_passage", "context") for row in rows):
-        log.warning("%s: context is read as the cited passage. If it was retrieved, call it retrieved_context.", name)
+        log.warning(
+            "%s: context is read as the cited passage. If it was retrieved, give --column chunks=context.", name
+        )
     retrieval_only = "answer" not in fields and {"chunks", "source_passage"} <= fields
     for row in rows:
         row.cells["chunks"] = row.read("chunks", as_list)
     # Where chunks are joined into one text, no text is no chunks. A column of lists would have said [].
     joined = not any(isinstance(row.cells["chunks"], list) for row in rows)
     joined &= not all(is_blank(row.cells["chunks"]) for row in rows)
-    items = [_item(row, number, joined, retrieval_only) for number, row in enumerate(rows, 1)]
+    items = [_item(row, number, columns, joined, retrieval_only) for number, row in enumerate(rows, 1)]
     refuse_repeated_ids(items, name)
+    ColumnUse.of(rows).report(name)
     if empty := [item.id for item in items if item.answer == ""]:
         log.warning("%s: %d responses are empty, first that of %s. They are scored so.", name, len(empty), empty[0])
     return items
 
 
-def _item(row: Row, number: int, joined: bool, retrieval_only: bool) -> Item:
-    exported = EXPORTED in row.cells
+def _prefer_generated(row: Row) -> None:
+    """Beside a column such as `prediction`, the one called `answer` is the reference."""
+    if row.under("answer", "answer") and (generated := row.other(*GENERATED)):
+        heading = row.headings["answer"]
+        row.ignore("answer")
+        row.put("answer", row.others[generated], generated)
+        if "expected_answer" not in row.cells:
+            row.put("expected_answer", row.others[heading], heading)
+
+
+def _item(row: Row, number: int, columns: Columns, joined: bool, retrieval_only: bool) -> Item:
+    exported, found = EXPORTED in row.cells, [*row.headings.values(), *row.others]
     if "question" not in row.cells:
-        raise InputError(f"{row.place}: query is missing. {COLUMNS.hint(row.headings.values())}")
+        raise columns.missing(row.place, "question", found, "query is missing")
     error = row.read("error", as_text) if exported or is_blank(row.cells.get("answer")) else None
     if "answer" not in row.cells and not (retrieval_only or exported or error):
-        raise InputError(f"{row.place}: response is missing. Call it one of: answer, response, actual_output.")
-    fields = question_fields(row, number, infer_type=not exported)
+        raise columns.missing(row.place, "answer", found, "response is missing")
+    fields = question_fields(row, number)
     answer = row.read("answer", as_text)
+    if answer and not exported:
+        answer = None if answer in ("nan", "NaN") else without_reasoning(answer)
+        error = error or ("the response holds only reasoning" if answer == "" else None)
     if answer is None and "answer" in row.cells:
         error = error or "the file has no response for this question"
     fields |= {"answer": (answer or None) if error else answer, "error": error or None}
@@ -61,6 +98,8 @@ def _chunks(row: Row, joined: bool) -> list[Chunk] | None:
         return None
     if isinstance(value, str) and row.under("chunks", "retrieval_context"):
         value = split_at_pipes(value)
+        if any(TABLE_RULE.fullmatch(part.strip()) for part in value):
+            log.warning("%s: the split at | is doubtful, since it cuts a table. Save the chunks as a list.", row.place)
     try:
         chunks = as_chunks(as_text(value) if isinstance(value, int | float) else value)
     except ValueError as error:

@@ -15,6 +15,11 @@ TOKEN = re.compile(r"""(?P<text>[ub]?(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"))|
 WRAPPED = re.compile(r"(?:np\.)?array\(\[|\(['\"].*['\"],?\)$", re.DOTALL)
 LIST_OF_TEXT = re.compile(r"""(?:\[\s*)+(?:['"{]|\w+\()""")
 NOTHING = ("", "none", "null", "nan", "na", "n/a", "<na>")
+# What pandas, databases and spreadsheets write in an empty cell. "None" and "NA" may be meant, so they stay text.
+MISSING = ("nan", "<na>", "null", "n/a", "#n/a", "\\n")
+TEXT_KEYS = ("text", "page_content", "answer", "value", "content")
+# A table's row at the start of a line, and one that begins after a joining pipe and runs to the end.
+FIRST_ROW, LAST_ROW = re.compile(r" *\|.*?\|(?=\|\S)"), re.compile(r"(?<=\|)\|[^|]")
 SHORTENED = "was printed with '...' in place of some entries, which are lost. Save each cell as a list, with tolist()"
 
 
@@ -28,6 +33,16 @@ def plain(value: Any) -> Any:
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not tidy(value))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a cell is blank, or holds a program's word for that."""
+    return is_blank(value) or (isinstance(value, str) and tidy(value).lower() in MISSING)
+
+
+def printable(text: str) -> str:
+    """Without the control characters with which a file's text could redraw a terminal."""
+    return re.sub(r"\x1b\[[\d;?]*+[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
 
 
 def as_text(value: Any) -> str | None:
@@ -50,8 +65,17 @@ def as_texts(value: Any) -> list[str]:
     """The texts of a list, however it is nested. An entry may be an object with a text."""
     if isinstance(value := plain(value), list):
         return [text for entry in value for text in as_texts(entry)]
-    text = as_text(value.get("text", value.get("page_content", value)) if isinstance(value, dict) else value)
-    return [text] if text else []
+    if isinstance(value, dict) and (key := next((key for key in TEXT_KEYS if key in value), None)):
+        return as_texts([value[key], value.get("aliases")])
+    return [text] if (text := as_text(value)) else []
+
+
+def as_object(value: Any) -> Any:
+    """The object that a cell spells, or else the cell."""
+    if isinstance(value, str) and re.match(r"\{\s*['\"]", value):
+        with contextlib.suppress(ValueError, RecursionError):
+            return found[0] if isinstance(found := as_list(f"[{value}]"), list) else value
+    return value
 
 
 def as_list(value: Any, numbers: bool = False) -> Any:
@@ -76,11 +100,24 @@ def as_list(value: Any, numbers: bool = False) -> Any:
 
 def split_at_pipes(text: str) -> list[str]:
     """DeepEval saves a list as its entries joined by `|`. The rows of a Markdown table stay whole."""
-    parts = [""]
+    parts: list[list[str]] = [[]]
     for line in text.splitlines(keepends=True):
-        first, *rest = [line] if re.fullmatch(r"\s*\|.*\|\s*", line) else line.split("|")
-        parts[-1:] = [parts[-1] + first, *rest]
-    return parts
+        first, *rest = _split_line(line)
+        parts[-1].append(first)
+        parts += [[piece] for piece in rest]
+    return ["".join(part) for part in parts]
+
+
+def _split_line(line: str) -> list[str]:
+    ends_row = line.rstrip().endswith("|")
+    if ends_row and line.lstrip().startswith("|"):
+        return re.split(r"(?<=\|)\|(?=\| )", line)  # one row, unless a second table follows the first
+    start = row.end() if (row := FIRST_ROW.match(line)) else 0
+    end = row.start() if ends_row and (row := LAST_ROW.search(line, start)) else len(line)
+    pieces = line[start:end].split("|")
+    pieces[0] = line[:start] + pieces[0]
+    pieces[-1] += line[end:]
+    return pieces
 
 
 def _parsed(text: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """Chunks as other systems and files give them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any, cast
@@ -24,6 +25,7 @@ SCORE = ("score", "similarity", "relevance_score", "_score")
 # Where llama-index, LangChain, Langflow, Haystack, Qdrant and Elasticsearch keep the rest of a hit.
 INNER = ("node", "document", "chunk", "kwargs", "data", "payload", "_source", "text_resource", "metadata", "meta")
 MAX_DEPTH = 4
+DEEPEVAL = re.compile(r"\s*deepeval_source=(?P<source>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
 
 
 def as_chunks(value: Any) -> list[Chunk] | None:
@@ -54,6 +56,8 @@ def _entries(value: Any, depth: int) -> Iterator[Any]:
 def _chunk(entry: Any, number: int) -> Chunk:
     if isinstance(entry, Chunk):
         return entry.model_copy()
+    if isinstance(entry, str) and (marked := DEEPEVAL.match(entry)):
+        entry = marked.groupdict()
     layers = [{"text": entry}] if isinstance(entry, str) else list(_layers(entry, 0))
     text_key, text = _first(layers, TEXT, str)
     if text is None and not any("start" in layer for layer in layers):  # Chroma's word for the text

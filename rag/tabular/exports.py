@@ -19,6 +19,7 @@ HEADER_BYTES = 100_000
 FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "ragas", ".json": "ragchecker"}
 # What ragas and RAGChecker have no field for, and pass over.
 OURS = {"type", "expected_claims", "source_document", "source_passage", "original", "repeat", "citations", "error"}
+OURS |= {"history", "conversation", "other_answers"}
 
 
 def exported(record: Record, source: Path, format: str, corpus: Corpus | None = None) -> bytes:

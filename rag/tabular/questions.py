@@ -6,7 +6,8 @@ import json
 import logging
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,15 @@ from rag.corpus import Corpus
 from rag.errors import InputError
 from rag.records.files import validated, write_json
 from rag.records.schema import Question
-from rag.tabular.cells import as_list, as_text, as_texts, is_blank, split_at_pipes
-from rag.tabular.columns import OF_A_QUESTION, Columns, Row
-from rag.tabular.passages import cite
+from rag.tabular.columns import GENERATED, GUESSES_FOR_A_QUESTION, OF_A_QUESTION, OF_AN_ANSWER, Columns, ColumnUse, Row
+from rag.tabular.fields import question_fields, settle
+from rag.tabular.passages import cite, with_document_names
 from rag.tabular.tables import read_rows
 
-SOURCE_FIELDS = ("source_document", "source_passage")
-COLUMNS = Columns(OF_A_QUESTION | {"answer": (), "contexts": ()})
-TEXT_FIELDS = ("id", "type", "question", "original", "made_by", "review_status")
+# Many sets call the reference `answer`, and ragas's older ones call the passages `contexts`.
+LAST_GUESSES = {"expected_answer": ("model_answer", "answer"), "source_passage": ("contexts",)}
+GUESSES = {name: (*names, *LAST_GUESSES.get(name, ())) for name, names in GUESSES_FOR_A_QUESTION.items()}
+COLUMNS = Columns(OF_A_QUESTION, guesses=GUESSES)
 log = logging.getLogger("rag")
 
 
@@ -29,11 +31,20 @@ log = logging.getLogger("rag")
 class QuestionSet:
     path: Path
     questions: list[Question]
+    columns: ColumnUse = field(default_factory=ColumnUse, compare=False)
+    as_written: list[Question] | None = field(default=None, repr=False)
+
+    def about(self, corpus: Corpus) -> "QuestionSet":
+        """The same set, with each source document under its name in `corpus`. Its hash stays that of the file."""
+        questions = [with_document_names(question, corpus) for question in self.questions]
+        if questions == self.questions:
+            return self
+        return replace(self, questions=questions, as_written=self.as_written or self.questions)
 
     @property
     def hash(self) -> str:
         """Of the content, so that saving the file another way makes no new version."""
-        rows = [question.model_dump(exclude_none=True) for question in self.questions]
+        rows = [question.model_dump(exclude_none=True) for question in self.as_written or self.questions]
         return hashlib.sha256(json.dumps(rows, sort_keys=True).encode()).hexdigest()
 
     def version(self, freeze: bool = False) -> str:
@@ -50,7 +61,7 @@ class QuestionSet:
                 f"Accept, edit or reject each with: rag questions review {self.path.name}"
             )
         number = 1 + max((int(re.findall(r"\.v(\d+)", copy.name)[-1]) for copy in copies), default=0)
-        rows = [question.model_dump(exclude_unset=True) for question in self.questions]
+        rows = [question.model_dump(exclude_unset=True) for question in self.as_written or self.questions]
         return write_json(rows, self.path.with_suffix(f".v{number}.json"), replace=False).name
 
     @property
@@ -58,18 +69,26 @@ class QuestionSet:
         return [question.id for question in self.questions if question.review_status == "draft"]
 
 
-def read_questions(path: Path) -> list[Question]:
+def read_questions(path: Path, columns: Mapping[str, str] | None = None) -> list[Question]:
     """Every question in the file, the rejected ones too."""
-    rows = read_rows(path, path.name, COLUMNS)
-    questions = [_question(row, number) for number, row in enumerate(rows, 1)]
+    return _read(path, columns or {}).questions
+
+
+def _read(path: Path, chosen: Mapping[str, str]) -> QuestionSet:
+    columns = COLUMNS.choosing(chosen)
+    rows = read_rows(path, path.name, columns)
+    for row in rows:
+        _ignore_old_output(row)
+    settle(rows, answered=False)
+    questions = [_question(row, number, columns) for number, row in enumerate(rows, 1)]
     refuse_repeated_ids(questions, path.name)
-    return questions
+    return QuestionSet(path, questions, ColumnUse.of(rows))
 
 
-def load_questions(path: Path) -> QuestionSet:
-    test_set = QuestionSet(
-        path, [question for question in read_questions(path) if question.review_status != "rejected"]
-    )
+def load_questions(path: Path, columns: Mapping[str, str] | None = None) -> QuestionSet:
+    """The test set in a file. `columns` gives the heading of any field with an unusual one: `{"reference": "X"}`."""
+    whole = _read(path, columns or {})
+    test_set = replace(whole, questions=[each for each in whole.questions if each.review_status != "rejected"])
     if not test_set.questions:
         raise InputError(f"{path.name}: every question has been rejected.")
     if drafts := test_set.drafts:
@@ -85,59 +104,25 @@ def refuse_repeated_ids(questions: list[Any], place: str) -> None:
             raise InputError(f"{place}, {name}: {count} rows have this id.")
 
 
-def _question(row: Row, number: int) -> Question:
-    # ragas's older test sets give the passages as `contexts`. Beside an `answer`, both are a system's output.
-    for theirs, ours, output in (("contexts", "source_passage", "answer"), ("answer", "expected_answer", "contexts")):
-        if theirs in row.cells and ours not in row.cells and output not in row.cells:
-            row.cells[ours], row.headings[ours] = row.cells[theirs], row.headings[theirs]
+def _ignore_old_output(row: Row) -> None:
+    """A file of results can serve as a test set. There, `answer` and `contexts` together are a system's output."""
+    answer_is_reference = "expected_answer" in row.guessed and row.under("expected_answer", "answer")
+    contexts_are_passages = "source_passage" in row.guessed and row.under("source_passage", "contexts")
+    retrieved = contexts_are_passages or row.other("chunks", *OF_AN_ANSWER["chunks"])
+    generated = row.other(*OF_AN_ANSWER["answer"], *GENERATED)
+    if contexts_are_passages and (answer_is_reference or generated or row.other("answer")):
+        row.ignore("source_passage")
+    if answer_is_reference and retrieved and not generated:
+        row.ignore("expected_answer")
+
+
+def _question(row: Row, number: int, columns: Columns) -> Question:
+    if "question" not in row.cells:
+        raise columns.missing(row.place, "question", [*row.headings.values(), *row.others])
     fields = question_fields(row, number)
     if not fields["question"]:
         raise InputError(f"{row.place}: question is missing or empty.")
     return validated(Question, fields, row.place)
-
-
-def question_fields(row: Row, number: int, infer_type: bool = True) -> dict[str, Any]:
-    """The fields of a Question that the row has. With no id, it is known by its `number`."""
-    fields: dict[str, Any] = {name: row.read(name, as_text) or None for name in TEXT_FIELDS}
-    fields["review_status"] = (fields["review_status"] or "").lower() or None
-    fields["expected_answer"] = row.read("expected_answer", lambda cell: _reference(cell, row))
-    fields["expected_claims"] = row.read("expected_claims", _claims)
-    fields |= {name: row.read(name, _sources) for name in SOURCE_FIELDS}
-    documents, passages = fields["source_document"], fields["source_passage"]
-    if isinstance(passages, str) and row.under("source_passage", "context") and row.under("question", "input"):
-        passages = as_texts(split_at_pipes(passages))
-    if passages and not row.under("source_passage", "source_passage"):  # ragas numbers those of a multi-hop question
-        passages = [re.sub(r"^<\d+-hop>\s*", "", passage) for passage in as_texts(passages)]
-    if isinstance(passages, list) and len(passages) > 1 and len(as_texts(documents)) == 1:
-        documents = as_texts(documents) * len(passages)
-    if documents and passages and len(as_texts(documents)) != len(as_texts(passages)):
-        raise InputError(f"{row.place}: source_document and source_passage must list as many entries as each other.")
-    fields |= {"source_document": documents, "source_passage": passages}
-    fields = {name: value for name, value in fields.items() if name in row.cells}
-    if infer_type and not fields.get("type") and all(fields.get(name, "absent") is None for name in SOURCE_FIELDS):
-        fields["type"] = "not_in_corpus"
-    return fields | {"id": fields.get("id") or str(number), "question": fields.get("question") or ""}
-
-
-def _reference(cell: Any, row: Row) -> str | None:
-    """ragas once took a list of references."""
-    listed = row.under("expected_answer", "ground_truths", "ground_truth", "reference")
-    return ("\n".join(as_texts(as_list(cell))) if listed else as_text(cell)) or None
-
-
-def _claims(cell: Any) -> Any:
-    if is_blank(claims := as_list(cell)):
-        return None
-    return (
-        [{"text": claim} if isinstance(claim, str) else claim for claim in claims]
-        if isinstance(claims, list)
-        else claims
-    )
-
-
-def _sources(cell: Any) -> str | list[str] | None:
-    cell = as_list(cell)
-    return (as_texts(cell) if isinstance(cell, list | dict) else as_text(cell)) or None
 
 
 def problems(test_set: QuestionSet, corpus: Corpus) -> list[str]:

@@ -12,13 +12,15 @@ from rag.errors import InputError
 from rag.records.files import read_json
 from rag.tabular import grids
 from rag.tabular.cells import is_blank, plain
-from rag.tabular.columns import Columns, Row
+from rag.tabular.columns import WRAPPERS, Columns, Row
+from rag.tabular.peers import flat_rows
 from rag.tabular.spreadsheets import CONTINUED, unguarded
 
 EXPORTED = "logbook_run"  # the column by which our own CSV is known, whose guards against formulas are taken off
 UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".pkl", ".gz", ".zip", ".pdf", ".docx")
 LOOKS_LIKE_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*("|\]\s*$)')
-Entry = tuple[str, list[tuple[Any, Any]]]
+MAX_DEPTH = 4  # of the objects that a list of rows may be inside
+Entry = tuple[str, list[tuple[Any, Any]], bool]  # a row's place, its headings and cells, and whether all are text
 
 
 def read_rows(source: Any, name: str, columns: Columns, skip_others: bool = False) -> list[Row]:
@@ -26,25 +28,35 @@ def read_rows(source: Any, name: str, columns: Columns, skip_others: bool = Fals
 
     With `skip_others`, a row that has none of the columns is left out, as a log's other events are.
     """
-    rows, others = [], []
-    for place, cells in _from_file(source, columns) if isinstance(source, Path) else _from_data(source, name, columns):
-        filled = [(key, value) for key, value in cells if not is_blank(value)]
-        row = columns.row(cells, place)
+    rows: list[Row] = []
+    others: list[InputError] = []
+    entries = _from_file(source, columns) if isinstance(source, Path) else _from_data(source, name, columns)
+    for place, cells, printed in entries:
+        filled = [value for _, value in cells if not is_blank(value)]
+        row = columns.row(cells, place, printed)
         if any(not is_blank(value) for field, value in row.cells.items() if field != "id" or columns.key == "id"):
             rows.append(row)
-        elif filled and not row.cells.keys() - {"id"} and not isinstance(filled[0][1], int):
-            others.append(f"{place}: {columns.key} is missing. {columns.hint(key for key, _ in cells)}")
+        elif filled and not row.cells.keys() - {"id"} and not isinstance(filled[0], int):
+            others.append(columns.missing(place, columns.key, (key for key, _ in cells)))
             if not skip_others:
-                raise InputError(others[0])
+                raise others[0]
         elif not is_blank(row.cells.get("id")):
             logging.getLogger("rag").warning("%s holds only an id, and is left out.", place)
     if others and not rows:
-        raise InputError(others[0])
+        raise others[0]
     if others:
         logging.getLogger("rag").warning("%d rows are left out, such as %s", len(others), others[0])
     if not rows:
         raise InputError(f"{name}: there are no rows. Give a table or a JSON list with at least one.")
+    _refuse_absent_choices(rows, name, columns)
     return rows
+
+
+def _refuse_absent_choices(rows: list[Row], name: str, columns: Columns) -> None:
+    """A file that has the field under our own name needs no choice, as when a test set has been frozen."""
+    for field, heading in columns.chosen.items():
+        if heading and not any(row.under(field, heading, field) for row in rows):
+            raise columns.missing(name, field, [*rows[0].headings.values(), *rows[0].others])
 
 
 def _from_file(path: Path, columns: Columns) -> Iterator[Entry]:
@@ -67,7 +79,7 @@ def _from_file(path: Path, columns: Columns) -> Iterator[Entry]:
         grid = grids.one_column(text, path.name, columns.key) if lines else None
     if grid is None:
         first = [cells[0][:200] for _, cells in lines[:1]]
-        raise InputError(f"{path.name}: no header names the {columns.key} column. {columns.hint(first)}")
+        raise columns.missing(path.name, columns.key, first, f"no header names the {columns.key} column")
     return _from_grid(grid, guarded=suffix != ".xlsx" and EXPORTED in grid.header)
 
 
@@ -88,7 +100,7 @@ def _from_grid(grid: grids.Grid, guarded: bool) -> Iterator[Entry]:
             if pairs and (whole := CONTINUED.fullmatch(heading)) and whole[1] == pairs[-1][0]:
                 heading, cell = whole[1], pairs.pop()[1] + cell
             pairs.append((heading, cell))
-        yield place, pairs
+        yield place, pairs, True
 
 
 def _from_json(path: Path, text: str, columns: Columns) -> Iterator[Entry]:
@@ -105,7 +117,7 @@ def _from_json(path: Path, text: str, columns: Columns) -> Iterator[Entry]:
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it is nested too deeply, or a number is too long")
             raise InputError(f"{path.name}, line {number}: not valid JSON: {cause}.") from None
-        yield _entry(value, f"{path.name}, line {number}", columns)
+        yield from _entries(value, f"{path.name}, line", number, columns)
 
 
 def _from_data(data: Any, name: str, columns: Columns) -> Iterator[Entry]:
@@ -116,39 +128,90 @@ def _from_data(data: Any, name: str, columns: Columns) -> Iterator[Entry]:
     if isinstance(data, Mapping) and isinstance(data.get("columns"), list) and isinstance(data.get("data"), list):
         for number, values in enumerate(map(plain, data["data"]), 1):
             cells = zip(data["columns"], map(plain, values if isinstance(values, list) else []), strict=False)
-            yield f"{name}, row {number}", list(cells)
+            yield f"{name}, row {number}", list(cells), False
         return
     rows = _unwrapped(data, name, columns) if isinstance(data, Mapping) else plain(data)
     if not isinstance(rows, list):
         raise InputError(f"{name}: expected a table or a JSON list of rows, not a value of type {type(data).__name__}.")
     for number, row in enumerate(rows, 1):
-        yield _entry(row, f"{name}, row {number}", columns)
+        yield from _entries(row, f"{name}, row", number, columns)
 
 
 def _unwrapped(data: Mapping, name: str, columns: Columns) -> list[Any]:
     """The rows of an object: a list under some key, one list or table for each column, or one row for each key."""
-    key = next((key for key in data if columns.field(key) == columns.key), None)
-    if key is not None and not isinstance(plain(data[key]), list | dict):
+    sure = any(columns.sure(key) == columns.key for key in data)
+    if not sure and (rows := _list_of_rows(data, name, columns)):
+        return rows
+    if key := columns.row([(key, None) for key in data], name).headings.get(columns.key):
+        return _by_column(data, next(each for each in data if str(each).strip() == key), name, columns)
+    keyed = [(key, row) for key, row in data.items() if isinstance(row, dict) and _is_row(row, columns)]
+    if keyed:
+        return [row if "id" in map(columns.sure, row) else {"id": key} | row for key, row in keyed]
+    lists = [value for value in data.values() if isinstance(value, list) and value]
+    if lists and (isinstance(lists[0][0], dict) or columns.bare):
+        return lists[0]  # its rows will say what they lack
+    return [data] if any(data.values()) else []
+
+
+def _list_of_rows(data: Mapping, name: str, columns: Columns) -> list[Any]:
+    """The one list of rows that lies least deep, or none."""
+    if flat_rows(data, 1)[:1] != [data]:
         return [data]
-    if key is not None:
-        by_row = {k: v if isinstance(v := plain(value), dict) else dict(enumerate(v)) for k, value in data.items()
-                  if isinstance(plain(value), list | dict)}  # fmt: skip
-        if uneven := [k for k in by_row if columns.field(k) and by_row[k].keys() != by_row[key].keys()]:
-            raise InputError(f"{name}: {key} and {uneven[0]} have different numbers of entries.")
-        return [{k: column.get(index) for k, column in by_row.items()} for index in by_row[key]]
-    lists = {key: value for key, value in data.items() if isinstance(value, list) and value}
-    tables = [key for key, rows in lists.items() if isinstance(rows[0], dict) and columns.fit(list(rows[0]))]
-    if len(tables) > 1:
-        raise InputError(f"{name}: {tables[0]} and {tables[1]} each hold a list of rows. Keep one.")
-    if tables or lists:
-        return lists[(tables or list(lists))[0]]
-    rows = [(key, row) for key, row in data.items() if isinstance(row, dict) and columns.fit(list(row))]
-    return [row if "id" in map(columns.field, row) else {"id": key} | row for key, row in rows]
+    level = [data]
+    for _ in range(MAX_DEPTH):
+        # promptfoo saves its tests a second time, under `config`.
+        pairs = [(key, value) for each in level for key, value in each.items() if key != "config"]
+        lists = [(key, rows) for key, rows in pairs if isinstance(rows, list) and rows and _is_row(rows[0], columns)]
+        if len(lists) > 1 and {key for key, _ in lists} != {"testCases", "conversationalTestCases"}:  # DeepEval's
+            raise InputError(f"{name}: {lists[0][0]} and {lists[1][0]} each hold a list of rows. Keep one.")
+        if lists:
+            return [row for _, rows in lists for row in rows]
+        level = [value for _, value in pairs if isinstance(value, dict) and not _is_row(value, columns)]
+    return []
 
 
-def _entry(row: Any, place: str, columns: Columns) -> Entry:
-    row = row.model_dump() if hasattr(row, "model_dump") else row
-    row = {columns.key: row} if columns.bare and isinstance(row, str) else {} if row is None else row
-    if not isinstance(row, Mapping):
-        raise InputError(f"{place}: a row is an object with a {columns.key}, not of type {type(row).__name__}.")
-    return place, [(key, plain(value)) for key, value in row.items()]
+def _is_row(value: Any, columns: Columns) -> bool:
+    """An object with `questions` that are themselves objects is no row: it holds them."""
+    for _, cells, _ in _entries(value, "", 1, columns) if isinstance(value, Mapping) else ():
+        row = columns.row([(heading, None) for heading, _ in cells], "")
+        cell = dict(cells).get(row.headings.get(columns.key))
+        nested = isinstance(cell, list) and not row.under(columns.key, "turns", "messages", "conversation.messages")
+        return columns.key in row.cells and not (nested and columns.key in row.guessed)
+    return False
+
+
+def _by_column(data: Mapping, key: Any, name: str, columns: Columns) -> list[Any]:
+    """The rows of an object that has the column `key`. If that holds one value, the object is the only row."""
+    asked = plain(data[key])
+    if not isinstance(asked, list | dict) or (isinstance(asked, list) and asked and isinstance(asked[0], dict)):
+        return [data]
+    by_row = {}
+    for heading, column in zip(data, map(plain, data.values()), strict=True):
+        if isinstance(column, list | dict):
+            by_row[heading] = column if isinstance(column, dict) else dict(enumerate(column))
+    used = columns.row([(heading, None) for heading in by_row], name).headings.values()
+    if uneven := [heading for heading in by_row if heading in used and by_row[heading].keys() != by_row[key].keys()]:
+        raise InputError(f"{name}: {key} and {uneven[0]} have different numbers of entries.")
+    return [{heading: column.get(index) for heading, column in by_row.items()} for index in by_row[key]]
+
+
+def _entries(record: Any, kind: str, number: int, columns: Columns) -> Iterator[Entry]:
+    place = f"{kind} {number}"
+    record = record.model_dump() if hasattr(record, "model_dump") else record
+    if isinstance(record, str) and columns.key == "question":
+        record = {columns.key: record}
+    if not isinstance(record, Mapping | None):
+        raise InputError(f"{place}: a row is an object with a {columns.key}, not of type {type(record).__name__}.")
+    for row in flat_rows(record or {}, number):
+        yield place, list(_cells(row, columns)), False
+
+
+def _cells(row: Mapping, columns: Columns, above: str = "") -> Iterator[tuple[Any, Any]]:
+    """An object such as `inputs` gives a cell for each of its keys, as does one that the user has chosen a part of."""
+    for key, value in row.items():
+        heading = f"{above}{key}"
+        chosen = any(choice.startswith(f"{heading}.") for choice in columns.chosen.values())
+        if isinstance(value, dict) and (chosen or heading in (*WRAPPERS, "conversation")):
+            yield from _cells(value, columns, f"{heading}.")
+        else:
+            yield heading, plain(value)

@@ -1,0 +1,143 @@
+"""A question's fields out of a row's cells, for test sets and for files of answers alike."""
+
+import contextlib
+import logging
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rag.corpus.loading import SUFFIXES
+from rag.errors import InputError
+from rag.tabular.cells import as_list, as_object, as_text, as_texts, is_blank, is_missing, split_at_pipes
+from rag.tabular.columns import Row
+from rag.tabular.peers import read_benchmark_fields
+from rag.tabular.tables import EXPORTED
+from rag.tabular.turns import as_turns, take_conversation_apart
+
+SOURCE_FIELDS = ("source_document", "source_passage")
+LABEL_FIELDS = ("type", "conversation", "original", "made_by", "review_status")
+SUFFIX = f"(?:{'|'.join(map(re.escape, SUFFIXES))})"
+FILE_NAME = re.compile(rf"(?!https?:).*{SUFFIX}", re.IGNORECASE)
+NEXT_FILE = re.compile(rf"({SUFFIX}) *[;,|\n]", re.IGNORECASE)
+log = logging.getLogger("rag")
+
+
+def settle(rows: list[Row], answered: bool) -> None:
+    """Take nested cells apart, and ignore a column whose cells show that the guess from its heading was wrong."""
+    for row in rows:
+        take_conversation_apart(row, answered)
+        read_benchmark_fields(row)
+    for name, holds in GUESS_HOLDS.items():
+        guessed = [row for row in rows if name in row.guessed]
+        try:
+            right = holds([row.cells[name] for row in guessed if not is_missing(row.cells[name])])
+        except (ValueError, RecursionError):
+            right = False
+        for row in [] if right else guessed:
+            row.ignore(name)
+    gaps = [row for row in rows if EXPORTED not in row.cells and _is_word_for_nothing(row.cells.get("expected_answer"))]
+    if gaps:
+        word = gaps[0].cells["expected_answer"]
+        log.warning("%s: '%s' is read as no reference. Such rows in all: %d.", gaps[0].place, word, len(gaps))
+
+
+def _is_word_for_nothing(cell: Any) -> bool:
+    return is_missing(cell) and not is_blank(cell)
+
+
+def _names_files(cells: list[Any]) -> bool:
+    names = as_texts(list(map(_documents, cells)))
+    return 2 * sum(bool(FILE_NAME.fullmatch(name)) for name in names) >= len(names)
+
+
+def _converts(convert: Callable[[Any], Any], cells: list[Any]) -> bool:
+    for cell in cells:
+        convert(cell)
+    return True
+
+
+def question_fields(row: Row, number: int) -> dict[str, Any]:
+    """The fields of a Question that the row has. With no id, it is known by its `number`."""
+    fields: dict[str, Any] = {name: row.read(name, _label) for name in LABEL_FIELDS}
+    fields["review_status"] = (fields["review_status"] or "").lower() or None
+    fields["expected_claims"] = row.read("expected_claims", _claims)
+    references = row.read("expected_answer", lambda cell: _references(cell, row))
+    references += row.read("other_answers", lambda cell: [] if is_missing(cell) else as_texts(as_list(cell)))
+    fields["expected_answer"], *others = list(dict.fromkeys(references)) or [None]
+    fields["source_document"], fields["source_passage"] = _sources(row)
+    fields = {name: value for name, value in fields.items() if name in row.cells or value}
+
+    question, history = row.read("question", as_text) or "", row.read("history", as_turns)
+    if history[-1:] == [{"role": "user", "content": question}]:  # a chat's log holds the question too
+        history.pop()
+    fields |= {name: value for name, value in (("history", history), ("other_answers", others)) if value}
+    # Under a heading such as `Source`, a gap more often means that nobody looked the source up.
+    cites_nothing = all(fields.get(name, "absent") is None for name in SOURCE_FIELDS)
+    if cites_nothing and not (fields.get("type") or EXPORTED in row.cells or "source_document" in row.guessed):
+        fields["type"] = "not_in_corpus"
+    return fields | {"id": row.read("id", as_text) or str(number), "question": question}
+
+
+def _label(cell: Any) -> str | None:
+    return None if isinstance(cell, str) and cell.lower() in ("nan", "null") else as_text(cell) or None
+
+
+def _references(cell: Any, row: Row) -> list[str]:
+    """Any one of a list is enough. In JSON, text under our own name is one reference, though it look like a list."""
+    if EXPORTED in row.cells:
+        return as_texts(cell)
+    if row.under("expected_answer", "ground_truths", "ground_truth", "reference", "answers"):
+        cell = as_list(as_object(cell) if row.under("expected_answer", "answers") else cell)
+    elif row.printed or not row.under("expected_answer", "expected_answer"):
+        with contextlib.suppress(ValueError):  # text that only begins as a list does
+            cell = as_list(cell)
+    return [text for text in as_texts(cell) if not is_missing(text)]
+
+
+def _claims(cell: Any) -> Any:
+    if is_missing(claims := as_list(cell)):
+        return None
+    return (
+        [{"text": claim} if isinstance(claim, str) else claim for claim in claims]
+        if isinstance(claims, list)
+        else claims
+    )
+
+
+def _sources(row: Row) -> tuple[Any, Any]:
+    """The documents and the passages, each as one text, a list or None."""
+    documents, passages = row.read("source_document", _documents), row.read("source_passage", _one_or_more)
+    if isinstance(passages, str) and row.under("source_passage", "context") and row.under("question", "input"):
+        passages = as_texts(split_at_pipes(passages))
+    if passages and not row.under("source_passage", "source_passage"):  # ragas numbers those of a multi-hop question
+        passages = [re.sub(r"^<\d+-hop>\s*", "", passage) for passage in as_texts(passages)]
+    if isinstance(passages, list) and len(passages) > 1 and len(as_texts(documents)) == 1:
+        documents = as_texts(documents) * len(passages)
+    if documents and passages and len(as_texts(documents)) != len(as_texts(passages)):
+        raise InputError(f"{row.place}: source_document and source_passage must list as many entries as each other.")
+    return documents, passages
+
+
+def _documents(cell: Any) -> str | list[str] | None:
+    """People list several files in one cell, as `a.md; b.md`."""
+    names = _one_or_more(cell)
+    if isinstance(names, str) and NEXT_FILE.search(names):
+        return as_texts(NEXT_FILE.sub("\\1\0", names).split("\0"))
+    return None if names in ("-", "–", "—") else names
+
+
+def _one_or_more(cell: Any) -> str | list[str] | None:
+    cell = None if is_missing(cell) else as_list(cell)
+    return (as_texts(cell) if isinstance(cell, list | dict) else as_text(cell)) or None
+
+
+# Whether a column's cells bear out the guess. A cell that can't be converted raises a ValueError, which says no.
+GUESS_HOLDS: dict[str, Callable[[list[Any]], bool]] = {
+    "id": lambda cells: len(set(map(as_text, cells))) == len(cells),
+    "type": partial(_converts, as_text),
+    "conversation": partial(_converts, as_text),
+    "history": partial(_converts, as_turns),
+    "source_document": _names_files,
+    "source_passage": partial(_converts, _one_or_more),
+}
