@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rag.analysis.rows import passed
+from rag.errors import InputError
 from rag.metrics.registry import known_metrics
 from rag.records.schema import Item, Record
 from rag.run import Run
@@ -16,6 +17,9 @@ Config = Annotated[Path | None, typer.Option(help="The study file. Default: the 
 Overrides = Annotated[list[str] | None, typer.Option("--set", help="Change a setting: section.key=value.")]
 CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of documents.")]
 Questions = Annotated[Path | None, typer.Option(help="A test set.")]
+ColumnChoices = Annotated[
+    list[str] | None, typer.Option("--column", help="Read a column as a field, such as reference=truth. Repeat it.")
+]
 Metrics = Annotated[str | None, typer.Option(help="Score only these, as a,b.")]
 Kinds = Annotated[str | None, typer.Option(help="Some of typos,synonyms,casual,keywords,paraphrase. Default: all.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only this many rows, spread over their kinds.")]
@@ -26,6 +30,14 @@ def open_study(config: Path | None, overrides: list[str] | None = None, **paths:
     keys = {"corpus": "corpus.path", "questions": "questions.test"}
     changes = [*(overrides or []), *(f"{keys[name]}={path.resolve()}" for name, path in paths.items() if path)]
     return Study.load(config, changes) if config else Study.nearest(changes)
+
+
+def with_columns(overrides: list[str] | None, section: str, choices: list[str] | None) -> list[str]:
+    """The overrides, and one for each `--column FIELD=HEADING`. The section is `questions` or `answers`."""
+    for choice in choices or []:
+        if "=" not in choice:
+            raise InputError(f"--column {choice}: write FIELD=HEADING, for example reference=truth.")
+    return [*(overrides or []), *(f"{section}.columns.{choice.strip()}" for choice in choices or [])]
 
 
 def read_line(prompt: str) -> str:

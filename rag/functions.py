@@ -25,12 +25,23 @@ Bars = Mapping[str, float] | None
 
 
 def score(
-    answers: Any, *, output: Path | str | None = None, metrics: Iterable[str] = METRICS, study: Study | None = None
+    answers: Any,
+    *,
+    output: Path | str | None = None,
+    metrics: Iterable[str] = METRICS,
+    study: Study | None = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Run:
-    """Score a data frame, a list of dicts, a file or a run, as `rag score` does. Paths start at the working folder."""
+    """Score a data frame, a list of dicts, a file or a run, as `rag score` does. Paths start at the working folder.
+
+    `columns` gives the heading of any field that has an unusual one, as in `{"reference": "truth"}`.
+    """
+    study = study or Study.nearest()
+    if columns:
+        study = study.changed(*(f"answers.columns.{name}={heading}" for name, heading in columns.items()))
     source = answers.path if isinstance(answers, Run) else answers
     source = Path(source).resolve() if isinstance(source, str | os.PathLike) else source
-    return (study or Study.nearest()).score(source, output=Path(output).resolve() if output else None, metrics=metrics)
+    return study.score(source, output=Path(output).resolve() if output else None, metrics=metrics)
 
 
 def compare(a: Run | Path | str, b: Run | Path | str, metrics: Iterable[str] | str | None = None) -> "Comparison":

@@ -54,6 +54,7 @@ class Study(Workspace):
         names, label, target = known_metrics(metrics), "" if label is None else str(label), str(output or "")
         options = RunOptions(phase, system, repeats, limit, names, retrieval_only, oracle, fresh, label, target)
         settings, test_set = self.asked(phase, system)
+        test_set.columns.report(test_set.path.name)
         if output is None and test_set.path.resolve().is_relative_to(self.root / "tests"):
             test_set.version(freeze=True)
         self.store.check_output(output, Record, read=[test_set.path])
@@ -85,6 +86,7 @@ class Study(Workspace):
         from rag.views.costs import estimate_table
 
         settings, test_set = self.asked(phase, system)
+        test_set.columns.report(test_set.path.name)
         options = RunOptions(phase, system, repeats, limit, known_metrics(metrics), retrieval_only)
         plan, earlier = plan_run(self, settings, test_set, options), [run.record for run in self.runs()]
         found = estimate(plan, options, earlier, make_judge(settings.judge, self.cache))

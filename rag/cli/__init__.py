@@ -1,13 +1,19 @@
 """The `rag` command."""
 
+import errno
 import io
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 
 import typer
 
 from rag.errors import InputError
+from rag.tabular.cells import printable
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Evaluate a RAG system, keep each run, and read what went wrong.",
@@ -47,9 +53,28 @@ def main(arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     logging.getLogger().addHandler(logging.NullHandler())  # or a library's basicConfig prints each line again
     try:
-        app(arguments, prog_name="rag")
+        with _output_written():
+            app(arguments, prog_name="rag")
     except InputError as error:
-        print(error, file=sys.stderr)
+        print(printable(str(error)), file=sys.stderr)
         sys.exit(2)
     finally:
         log.removeHandler(handler)
+
+
+@contextmanager
+def _output_written() -> Iterator[None]:
+    """Standard output is buffered, so a full disk may show only as the command ends."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno not in (*NO_ROOM, errno.EPIPE):
+            raise
+        with suppress(OSError):  # or Python would try again as it exits, and complain
+            sys.stdout.close()
+        if error.errno == errno.EPIPE:  # the reader has seen enough, as `head` does
+            sys.exit(1)
+        raise InputError(f"{error.filename or 'The output'} can't be written: {error.strerror}.") from None

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rag.flags import (
+    ColumnChoices,
     Config,
     CorpusFolder,
     Limit,
@@ -15,6 +16,7 @@ from rag.flags import (
     chosen_metrics,
     finish,
     open_study,
+    with_columns,
 )
 
 
@@ -36,11 +38,12 @@ def evaluate(
     metrics: Metrics = None,
     config: Config = None,
     overrides: Overrides = None,
+    columns: ColumnChoices = None,
 ) -> None:
     """Run a phase, or the system that the settings name, and save its record."""
     if budget is not None and not budget > 0:
         raise typer.BadParameter("give an amount above 0.", param_hint="--budget")
-    changes = [*(overrides or []), *([f"cost.budget={budget}"] if budget else [])]
+    changes = [*with_columns(overrides, "questions", columns), *([f"cost.budget={budget}"] if budget else [])]
     study = open_study(config, changes, corpus=corpus, questions=questions)
     names = chosen_metrics(metrics)
     if dry_run:

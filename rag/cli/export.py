@@ -8,6 +8,7 @@ import typer
 
 from rag.errors import InputError
 from rag.flags import Config, CorpusFolder, Overrides, open_study
+from rag.tabular.cells import printable
 from rag.tabular.exports import exported
 
 
@@ -29,4 +30,5 @@ def export(
         raise InputError("A workbook needs a file: add --output NAME.xlsx.")
     else:
         data = exported(run.record, run.path, format or "csv", run.store.corpus())
-        sys.stdout.write(data.decode("utf-8-sig"))
+        text = data.decode("utf-8-sig")
+        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)

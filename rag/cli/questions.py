@@ -6,21 +6,29 @@ import typer
 
 from rag.corpus.writing import check_target
 from rag.errors import InputError
-from rag.flags import Config, CorpusFolder, Kinds, Overrides, open_study, read_line
+from rag.flags import ColumnChoices, Config, CorpusFolder, Kinds, Overrides, open_study, read_line, with_columns
 from rag.tabular import drafts
-from rag.tabular.passages import places
+from rag.tabular.passages import nearest_hint, places
 from rag.tabular.questions import load_questions, problems
 
 app = typer.Typer(help="Test sets.", no_args_is_help=True)
 
 
 @app.command()
-def check(file: Path, corpus: CorpusFolder = None, config: Config = None, overrides: Overrides = None) -> None:
+def check(
+    file: Path,
+    corpus: CorpusFolder = None,
+    config: Config = None,
+    overrides: Overrides = None,
+    columns: ColumnChoices = None,
+) -> None:
     """Prove that every cited passage is in its document."""
-    test_set = load_questions(file)
-    documents = open_study(config, overrides, corpus=corpus).corpus
+    study = open_study(config, with_columns(overrides, "questions", columns), corpus=corpus, questions=file)
+    test_set = study.test_set
+    test_set.columns.report(file.name)
+    documents = study.corpus
     found = problems(test_set, documents) + [
-        f"{file.name}, {question.id}: passage {number} is in no document."
+        f"{file.name}, {question.id}: passage {number} is in no document.{nearest_hint(passage, documents)}"
         for question in test_set.questions
         for number, passage in enumerate([] if question.documents else question.passages, 1)
         if not places(passage, documents)
@@ -35,9 +43,11 @@ def check(file: Path, corpus: CorpusFolder = None, config: Config = None, overri
 
 
 @app.command()
-def freeze(file: Path) -> None:
+def freeze(file: Path, config: Config = None, columns: ColumnChoices = None) -> None:
     """Keep a numbered copy of this version of a test set beside it."""
-    print(file.with_name(load_questions(file).version(freeze=True)))
+    test_set = open_study(config, with_columns([], "questions", columns), questions=file).test_set
+    test_set.columns.report(file.name)
+    print(file.with_name(test_set.version(freeze=True)))
 
 
 @app.command()
@@ -89,7 +99,8 @@ def perturb(
     """Write copies of each question as real users type them. Each points to its original."""
     from rag.experiments.robustness.copies import copies_of, known_kinds
 
-    study, test_set = open_study(config, overrides), load_questions(file)
+    study = open_study(config, overrides)
+    test_set = study.read_test_set(file.resolve())
     check_target(drafts.json_target(output), read=[file])
     writer, cache = study.settings().generator, study.cache
     print(drafts.save_questions(copies_of(test_set.questions, known_kinds(kinds), seed, writer, cache, copies), output))

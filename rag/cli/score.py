@@ -3,7 +3,17 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Metrics, Overrides, chosen_metrics, finish, open_study
+from rag.flags import (
+    ColumnChoices,
+    Config,
+    CorpusFolder,
+    Metrics,
+    Overrides,
+    chosen_metrics,
+    finish,
+    open_study,
+    with_columns,
+)
 
 
 def score(
@@ -13,7 +23,8 @@ def score(
     corpus: CorpusFolder = None,
     config: Config = None,
     overrides: Overrides = None,
+    columns: ColumnChoices = None,
 ) -> None:
     """Score answers made elsewhere, or score a record again."""
-    study = open_study(config, overrides, corpus=corpus)
+    study = open_study(config, with_columns(overrides, "answers", columns), corpus=corpus)
     finish(study.score(file.resolve(), output=output and output.resolve(), metrics=chosen_metrics(metrics)))

@@ -9,6 +9,7 @@ from rag.analysis.rows import scores
 from rag.flags import Config
 from rag.records.runs import load_record
 from rag.run import Run
+from rag.tabular.cells import printable
 from rag.tabular.spreadsheets import csv_text
 
 COLUMNS = ("run", "id", "metric", "value", "reason")
@@ -25,5 +26,6 @@ def table(
     for run in runs:
         name = run.name if names.count(run.name) == 1 else run.path.as_posix()
         for item, metric, value, reason in scores(run.record):
-            rows.append(dict(zip(COLUMNS, (name, item.id, metric, value, " ".join(reason.split())), strict=True)))
+            cells = printable(name), printable(item.id), printable(metric), value, " ".join(printable(reason).split())
+            rows.append(dict(zip(COLUMNS, cells, strict=True)))
     print(csv_text(rows, COLUMNS), end="")

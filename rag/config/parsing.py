@@ -1,5 +1,6 @@
 """Read the study file, `rag.toml`, and the overrides given with `--set`."""
 
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,11 @@ from pydantic import ValidationError
 from rag.config.section import PHASES
 from rag.config.settings import Settings
 from rag.errors import InputError, nearest
+
+MAX_DEPTH = 50
+# Looked for before parsing, since the time that tomllib takes over a key grows with the square of its parts.
+LONG_KEY = re.compile(rf"""(?<![\w"'-])(?:[\w"'-]++[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}""")
+QUOTED = re.compile(r"\".*|'[^']*'", re.DOTALL)
 
 
 def flatten(table: dict[str, Any]) -> dict[str, Any]:
@@ -29,8 +35,8 @@ DEFAULTS = flatten(Settings().model_dump())
 def parse_settings(text: str, source: str, phase: int | None = None, overrides: Iterable[str] = ()) -> Settings:
     """The file's settings, then its `[phases.N]` table, then `section.key=value` overrides."""
     try:
-        table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = _toml(text, source)
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source}: not valid TOML: {error}.") from None
     phases = table.pop("phases", {})
     if not isinstance(phases, dict) or not all(
@@ -39,7 +45,7 @@ def parse_settings(text: str, source: str, phase: int | None = None, overrides: 
         raise InputError(f"{source}: phases are set in tables such as [phases.3.retrieval], numbered 0 to 3.")
     per_phase = {number: _known(changes, f"{source}, phase {number}") for number, changes in phases.items()}
     nested = _merged(_known(table, source), per_phase.get(str(phase), {}))
-    changed = dict(map(_override, overrides))
+    changed = dict(map(_override, [overrides] if isinstance(overrides, str) else overrides))
     for key, value in changed.items():
         for part in reversed(key.split(".")):
             value = {part: value}
@@ -61,15 +67,47 @@ def find_study_file(start: Path) -> Path:
     raise InputError(f"There is no rag.toml in {start} or above it. Go to the study's folder, or give --config.")
 
 
+def _toml(text: str, source: str) -> dict[str, Any]:
+    too_deep = InputError(f"{source}: a key or a value is nested more deeply than the limit of {MAX_DEPTH} levels.")
+    too_long = InputError(f"{source}: a number is too large. TOML's whole numbers have at most 19 digits.")
+    if LONG_KEY.search(text):
+        raise too_deep
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:
+        raise too_long from None
+    level: list[Any] = [table]
+    for _ in range(MAX_DEPTH):
+        if any(isinstance(value, int) and abs(value) >= 2**63 for value in level):
+            raise too_long
+        holders = [
+            value.values() if isinstance(value, dict) else value for value in level if isinstance(value, dict | list)
+        ]
+        level = [inner for holder in holders for inner in holder]
+    if level:
+        raise too_deep
+    return table
+
+
 def _override(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    key = key.strip()
+    """Text needs no quotes, and spaces around the `=` mean nothing, as in the study file."""
+    name, equals, value = text.partition("=")
+    key = ".".join(part.strip() for part in name.split("."))
     if not equals:
         raise InputError(f"--set {key}: write section.key=value, for example retrieval.top_k=3.")
-    if isinstance(DEFAULTS.get(key), str) and not value.startswith('"'):
+    if key.count(".") >= MAX_DEPTH:
+        raise InputError(f"--set {key[:40]}…: the key has more parts than the limit of {MAX_DEPTH}.")
+    if key != "chunking.separator" or name != key:  # a separator may well be white space
+        value = value.strip(" \t")
+    is_text = isinstance(DEFAULTS.get(key), str) or (key.split(".")[1:2] == ["columns"] and key not in DEFAULTS)
+    if is_text and not QUOTED.fullmatch(value):
         return key, value
     try:
-        return key, tomllib.loads(f"value = {value}")["value"]
+        return key, _toml(f"value = {value}", f"--set {key}")["value"]
     except tomllib.TOMLDecodeError:
         return key, value
 

@@ -37,7 +37,7 @@ def nearest_passage(passage: str, text: str) -> tuple[float, str]:
     """How alike the likest stretch of `text` is, from 0 to 100, and that stretch in whole words."""
     from rapidfuzz import fuzz
 
-    text = " ".join(_as_seen(text).split())
+    text = " ".join(re.sub(r"[][]", "", _as_seen(text)).split())
     found = fuzz.partial_ratio_alignment(" ".join(passage.split())[:LONGEST_COMPARED], text)
     if found is None:
         return 0, ""

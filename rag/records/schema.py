@@ -163,8 +163,8 @@ class Annotation(StrictModel):
 
 
 class Usage(StrictModel):
-    prompt_tokens: int = Field(0, ge=0)
-    completion_tokens: int = Field(0, ge=0)
+    prompt_tokens: int = Field(0, ge=0, le=10**18)
+    completion_tokens: int = Field(0, ge=0, le=10**18)
     cost: float | None = Field(
         None, ge=0, allow_inf_nan=False, description="At the prices in the settings; null if they give none."
     )

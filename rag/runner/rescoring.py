@@ -73,7 +73,7 @@ def _saved(workspace: Workspace, path: Path) -> Record:
 
 def _outside(workspace: Workspace, source: Any) -> Record:
     path = source if isinstance(source, Path) else Path("table")
-    items = read_answers(source, path.name)
+    items = read_answers(source, path.name, workspace.settings().answers.columns)
     asked = repr([(item.id, item.question, item.expected_answer) for item in items])
     origin = Provenance(test_set=path.name, test_set_hash=checksum(asked), test_set_size=len(items))
     citing = [item for item in items if item.passages]

@@ -124,12 +124,17 @@ class Workspace:
     def _find(self, download: bool) -> Corpus:
         corpus = self._settings.corpus
         folder, manifest = (self.root / name if name else None for name in (corpus.path, corpus.manifest))
-        return find_corpus(self.root, folder, manifest, corpus.redistribute, download)
+        test_sets = [self.root / name for name in (self._settings.questions.test, self._settings.questions.tuning)]
+        return find_corpus(self.root, folder, manifest, corpus.redistribute, download, test_sets)
 
     @property
     def test_set(self) -> QuestionSet:
         """The study's own questions. A run that falls back on the sample corpus asks the sample's instead."""
-        return load_questions(self.root / self._settings.questions.test)
+        return self.read_test_set(self._settings.questions.test)
+
+    def read_test_set(self, name: Path | str) -> QuestionSet:
+        """The questions in a file, by the columns that the settings choose."""
+        return load_questions(self.root / name, self._settings.questions.columns)
 
     def asked(self, phase: int | None, system: Any = None) -> tuple[Settings, QuestionSet]:
         """The settings and the questions of a run."""
@@ -137,11 +142,13 @@ class Workspace:
         settings = self.settings(phase)
         if make_system(settings, self, system).own:
             return settings, self.questions(settings.questions.test, self.corpus)
-        return settings, load_questions(self.root / settings.questions.test)
+        test_set = self.read_test_set(settings.questions.test)
+        corpus = self.corpus_at_hand(test_set)
+        return settings, test_set.about(corpus) if corpus else test_set
 
     def questions(self, name: str, corpus: Corpus) -> QuestionSet:
         """The set in the file `name`. If that is about other documents than the sample's, the sample's own."""
-        asked = load_questions(self.root / name)
+        asked = self.read_test_set(name).about(corpus)
         cited = {document for question in asked.questions for document in question.documents}
         if corpus.name == "sample" and cited and cited.isdisjoint(corpus.documents):
             log.info("The sample corpus is asked its own questions, not those of %s.", name)
@@ -157,4 +164,4 @@ class Workspace:
 
 
 def cites(test_set: QuestionSet, corpus: Corpus) -> bool:
-    return any(name in corpus.documents for question in test_set.questions for name in question.documents)
+    return any(corpus.find(name) for question in test_set.questions for name in question.documents)

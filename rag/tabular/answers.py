@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from rag.errors import InputError
@@ -30,7 +31,7 @@ COLUMNS = Columns(
     OF_A_QUESTION | OF_AN_ANSWER | OF_AN_EXPORT | {"retrieved_context_ids": (), "error": ()},
     guesses=GUESSES_FOR_AN_ANSWER | GUESSES_FOR_A_QUESTION,
 )
-TABLE_RULE = re.compile(r":?-{3,}:?")
+TABLE_RULE = re.compile(r"^ *+:?-{3,}+:? *$", re.MULTILINE)
 log = logging.getLogger("rag")
 
 
@@ -98,7 +99,7 @@ def _chunks(row: Row, joined: bool) -> list[Chunk] | None:
         return None
     if isinstance(value, str) and row.under("chunks", "retrieval_context"):
         value = split_at_pipes(value)
-        if any(TABLE_RULE.fullmatch(part.strip()) for part in value):
+        if any(TABLE_RULE.match(part) and TABLE_RULE.search(before) for before, part in pairwise(value)):
             log.warning("%s: the split at | is doubtful, since it cuts a table. Save the chunks as a list.", row.place)
     try:
         chunks = as_chunks(as_text(value) if isinstance(value, int | float) else value)

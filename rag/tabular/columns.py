@@ -50,7 +50,7 @@ GUESSES_FOR_A_QUESTION: Names = {
     "type": ("question_type", "query_type", "category"),
     "question": (
         *("questions", "queries", "user_question", "user_query", "question_text", "query_text", "user_message"),
-        *("turns", "messages", "conversation.messages", "request", "prompt", "input.text", "inputs", "q"),
+        *("turns", "messages", "conversation.messages", "request", "prompt", "input.text", "inputs"),
     ),
     "history": ("message_history", "previous_turns", "previous_messages", "prior_turns"),
     "conversation": ("session_id", "thread_id", "chat_id"),

@@ -16,6 +16,7 @@ from rag.errors import InputError
 from rag.tabular.cells import as_text, is_blank
 
 HEADER_WITHIN = 30
+UNCALCULATED = 124519  # the calcId of a workbook that XlsxWriter saved, with 0 as the value of each formula
 Line = tuple[int, list[str]]
 Fit = Callable[[list[str]], int]  # how many known columns a row names; 0 if it can't be the header
 
@@ -103,27 +104,28 @@ def _sheets(path: Path) -> dict[str, list[Line]]:
             # pandas saves text that begins with = as a formula with no value, so the formulas are read as well.
             books = [load_workbook(io.BytesIO(path.read_bytes()), True, data_only=only) for only in (True, False)]
             pairs = zip(books[0].worksheets, books[1].worksheets, strict=True)
-            return {pair[0].title: list(_rows(*pair)) for pair in pairs if pair[0].sheet_state == "visible"}
+            blank = (None, 0) if getattr(books[0].calculation, "calcId", None) == UNCALCULATED else (None,)
+            return {pair[0].title: list(_rows(*pair, blank)) for pair in pairs if pair[0].sheet_state == "visible"}
     except InputError:
         raise
     except Exception:  # a damaged archive fails in the zip, XML or openpyxl code, each with errors of its own
         raise InputError(f"{path.name}: not an xlsx workbook, or a damaged one. Save it again as xlsx.") from None
 
 
-def _rows(values: Any, formulas: Any) -> Iterable[Line]:
+def _rows(values: Any, formulas: Any, no_value: tuple[Any, ...]) -> Iterable[Line]:
     values.reset_dimensions()  # some writers state them wrongly
     formulas.reset_dimensions()
     for number, rows in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
-        cells = [_shown(cell, formula) for cell, formula in zip(*rows, strict=True)]
+        cells = [_shown(cell, formula, no_value) for cell, formula in zip(*rows, strict=True)]
         if not all(map(is_blank, cells)):
             yield number, cells
 
 
-def _shown(cell: Any, formula: Any) -> str:
+def _shown(cell: Any, formula: Any, no_value: tuple[Any, ...]) -> str:
     """Excel stores 2% as 0.02, and may store 007 as 7."""
     from openpyxl.utils.escape import unescape
 
-    value = formula.value if cell.value is None and cell.data_type == "n" else cell.value
+    value = formula.value if cell.value in no_value and cell.data_type == "n" else cell.value
     if isinstance(value, str):
         return unescape(value).replace("\r\n", "\n")
     if isinstance(value, int | float) and (percent := re.fullmatch(r"0\.?(0*)%", cell.number_format)):

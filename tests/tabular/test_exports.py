@@ -22,7 +22,7 @@ SAMPLE = Path(__file__).parents[2] / "data" / "sample"
 SUFFIXES = ["csv", "xlsx", "jsonl", "json"]
 # All that a score is worked out from.
 SCORED = {"id", "type", "question", "expected_answer", "expected_claims", "source_document", "source_passage"}
-SCORED |= {"citations", "chunks", "answer", "error", "original", "repeat"}
+SCORED |= {"history", "conversation", "other_answers", "citations", "chunks", "answer", "error", "original", "repeat"}
 
 
 @pytest.fixture
@@ -35,7 +35,15 @@ def run(tmp_path):
             "-1", answer="😀 =" * 20_000, expected_answer=None, chunks=[{"document": "", "text": "a;-b " * 9000 + "c"}]
         ),
         item("failed", answer=None, error="HTTP 500", original="007", repeat=2),
-        item("empty", answer="", expected_claims=[{"text": "Two.", "weight": 2}], source_passage=["a b", "c"]),
+        item(
+            "empty",
+            history=[{"role": "user", "content": "Hi"}],
+            other_answers=["2"],
+            conversation="c",
+            answer="",
+            expected_claims=[{"text": "Two.", "weight": 2}],
+            source_passage=["a b", "c"],
+        ),
     ]
     return saved(made, tmp_path / "run.json")
 

@@ -6,7 +6,7 @@ import typer
 from rag.cli.doctor.finding import Finding
 from rag.config import PHASES, find_study_file
 from rag.errors import InputError
-from rag.flags import Config, CorpusFolder, Overrides, Questions, open_study
+from rag.flags import ColumnChoices, Config, CorpusFolder, Overrides, Questions, open_study, with_columns
 
 
 def doctor(
@@ -14,10 +14,11 @@ def doctor(
     questions: Questions = None,
     config: Config = None,
     overrides: Overrides = None,
+    columns: ColumnChoices = None,
 ) -> None:
     """Say what is missing and how to get it. Exits with 1 if something that is needed is."""
     missing = 0
-    for finding in _findings(config, overrides, corpus=corpus, questions=questions):
+    for finding in _findings(config, with_columns(overrides, "questions", columns), corpus=corpus, questions=questions):
         print(finding, flush=True)
         missing += finding.state == "missing"
     print(f"\n{missing} to mend: see the lines marked missing." if missing else "\nAll that is needed is there.")

@@ -37,6 +37,10 @@ def data(study: Study) -> Iterator[Finding]:
             "missing", "test set", str(error), "Mend it, set questions.test in rag.toml, or give --questions."
         )
         return
+    if test_set.columns.ignored:
+        yield Finding("note", "columns", str(test_set.columns), "To read one, give --column FIELD=HEADING.")
+    else:
+        yield Finding("ok", "columns", str(test_set.columns))
     if corpus and own and (found := problems(test_set, corpus)):
         yield Finding(
             "missing", "test set", found[0], f'For all {len(found)}, run: rag questions check "{test_set.path}"'

@@ -8,7 +8,7 @@ from pydantic import Field
 from rag.errors import InputError
 from rag.records.schema import Record, Share, StrictModel
 from rag.tabular.cells import as_text
-from rag.tabular.columns import QUESTION, Columns
+from rag.tabular.columns import QUESTION, Columns, NoSuchColumn
 from rag.tabular.tables import read_rows
 
 COLUMNS = Columns({"question": QUESTION}, bare=True)
@@ -65,4 +65,4 @@ def _queries(source: Any, name: str) -> list[str]:
             return [row.read("question", as_text) or "" for row in rows]
         except InputError as error:
             faults.append(error)
-    raise next((fault for fault in faults if "Call it one of" not in str(fault)), faults[0])
+    raise next((fault for fault in faults if not isinstance(fault, NoSuchColumn)), faults[0])

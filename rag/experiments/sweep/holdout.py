@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from rag.config import Settings
 from rag.metrics.registry import CITATION_METRICS
 from rag.runner.workspace import Workspace
-from rag.tabular.questions import QuestionSet, load_questions, stratified
+from rag.tabular.questions import QuestionSet, stratified
 
 FEWEST_TO_SPLIT = 8
 
@@ -29,7 +29,7 @@ def split_questions(workspace: Workspace, settings: Settings, metric: str, limit
 def _split(workspace: Workspace, settings: Settings) -> Split:
     def load(name: str) -> QuestionSet:
         own = settings.system.kind == "pipeline"
-        return workspace.questions(name, workspace.corpus) if own else load_questions(workspace.root / name)
+        return workspace.questions(name, workspace.corpus) if own else workspace.read_test_set(name)
 
     test = load(settings.questions.test)
     if settings.questions.tuning:
