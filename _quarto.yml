@@ -4,6 +4,7 @@ project:
   render:
     - /index.qmd
     - /report/*.qmd
+    - /methods/*.qmd
     - /replays/*.ipynb
     - /docs/*.md
   pre-render: report/_before_render.py
@@ -25,38 +26,15 @@ website:
       - report/corpus.qmd
       - report/raw_outputs.qmd
       - report/evaluation.qmd
+      - report/phases.qmd
       - report/failures.qmd
-      - report/diagnosis.qmd
       - report/judge.qmd
       - report/discussion.qmd
+      # Before each render, these two folders are filled with what there is a record for.
       - section: Further methods
-        contents:
-          - report/decision.qmd
-          - report/sweep.qmd
-          - report/repeats.qmd
-          - report/drift.qmd
-          - report/generation.qmd
-          - report/robustness.qmd
-          - report/probe.qmd
-          - report/interference.qmd
+        contents: methods/*.qmd
       - section: Notebooks
-        contents:
-          - replays/corpus.ipynb
-          - replays/phase_0.ipynb
-          - replays/phase_1.ipynb
-          - replays/phase_2.ipynb
-          - replays/phase_3.ipynb
-          - replays/comparison.ipynb
-          - replays/diagnosis.ipynb
-          - replays/outside.ipynb
-          - replays/decision.ipynb
-          - replays/sweep.ipynb
-          - replays/repeats.ipynb
-          - replays/drift.ipynb
-          - replays/generate.ipynb
-          - replays/robustness.ipynb
-          - replays/probe.ipynb
-          - replays/interference.ipynb
+        contents: replays/*.ipynb
       - report/reproduce.qmd
       - report/references.qmd
       - section: Manual
@@ -90,9 +68,8 @@ website:
 lang: en-GB
 bibliography: report/references.bib
 
-# The script before the render throws away what is frozen and runs every page anew, so no page is ever stale.
 execute:
-  freeze: auto
+  freeze: false # a frozen page would not follow the records
   warning: false
   daemon: false
 

@@ -29,7 +29,7 @@ TORCH = "2.13.0"
 TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 OLDEST_QUARTO = (1, 7)
 QUARTO_SERIES = "1.9.*"
-OFTEN_IMPORTED = "rag.cli, rag.site.replay, rag.views.figures, ipykernel.kernelapp, matplotlib.pyplot, scipy.stats"
+OFTEN_IMPORTED = "rag.cli, rag.site.build, rag.views.figures, ipykernel.kernelapp, matplotlib.pyplot, scipy.stats"
 
 QUICK_QUESTIONS = 5
 QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", "generator.max_tokens=60"]
@@ -94,7 +94,14 @@ def install_packages() -> None:
     attempt(PYTHON, "-m", "pip", "uninstall", "--yes", "rfc3987-syntax")
     # A shell with PYTHONDONTWRITEBYTECODE would otherwise compile these anew at every render and command.
     attempt(PYTHON, "-c", f"import {OFTEN_IMPORTED}")
+    strip_outputs_in_git()
     STAMP.write_text(fingerprint(), encoding="utf-8")
+
+
+def strip_outputs_in_git() -> None:
+    """Define the filter that .gitattributes names, so that no notebook's output is committed."""
+    if (ROOT / ".git").exists():
+        attempt("git", "config", "filter.nbstripout.clean", f'"{PYTHON.as_posix()}" -m nbstripout --keep-id')
 
 
 def make_environment() -> None:
@@ -179,6 +186,14 @@ def render() -> None:
     call(find_quarto() or "quarto", "render")
 
 
+def test() -> int:
+    """Two test files at a time, each on one thread."""
+    pytest = [str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"]
+    pytest += ["tests/", "--json-report", "--json-report-file=test-results.json"]
+    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    return subprocess.run(pytest, cwd=ROOT, env=environment() | one_thread, check=False).returncode
+
+
 def setup_steps() -> list[Step]:
     packages = [] if is_installed() else [Step("Installing the packages into .venv", 150, install_packages)]
     return packages + ([] if find_quarto() else [Step("Installing Quarto", 20, install_quarto)])
@@ -228,8 +243,7 @@ def main(arguments: list[str] | None = None) -> int:
     options = parse(arguments)
     perform(setup_steps() + ([] if options.command else study_steps(options.full)))
     if options.command == "test":
-        pytest = [str(PYTHON), "-m", "pytest", "tests/", "--json-report", "--json-report-file=test-results.json"]
-        return subprocess.run(pytest, cwd=ROOT, env=environment(), check=False).returncode
+        return test()
     if options.command is None:
         print(f"\nThe site is ready: {(ROOT / '_site' / 'index.html').as_uri()}")
     print("To work in the environment:", r".venv\Scripts\activate" if WINDOWS else "source .venv/bin/activate")

@@ -22,16 +22,16 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
       - run: pip install -r requirements.txt
       # Only the models are kept. Cached answers would hide the change that the schedule is there to find.
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('rag.toml') }}
@@ -47,7 +47,7 @@ jobs:
           rag gate gate/run.json --baseline results/baseline.json
           --markdown "$GITHUB_STEP_SUMMARY" --junit gate/junit.xml
       # The record holds retrieved passages in full. Upload only junit.xml if the documents are confidential.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: gate

@@ -13,6 +13,11 @@ ROOT = Path(__file__).parents[1]
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+def pytest_collection_modifyitems(items):
+    """The two renders go first, so that neither of two workers is left to finish alone."""
+    items.sort(key=lambda item: item.path.name not in ("test_rendered.py", "test_old_site.py"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     """No test reaches the publisher, or a cache that an earlier run has warmed."""

@@ -79,6 +79,13 @@ def test_packages_are_installed_again_only_when_the_requirements_change(programs
     assert len(programs.having("--editable")) == 2
 
 
+def test_setting_up_a_clone_defines_the_filter_that_strips_notebooks(programs, checkout):
+    (checkout / ".git").mkdir()
+    run.main(["setup"])
+    [name] = re.findall(r"(?m)^\*\.ipynb filter=(\w+)", (PROJECT / ".gitattributes").read_text(encoding="utf-8"))
+    assert programs.having(f"git config filter.{name}.clean")
+
+
 def test_a_failed_install_is_not_taken_for_a_finished_one(programs, capsys):
     programs.fails = lambda line: "--editable" in line
     with pytest.raises(SystemExit) as stopped:
@@ -154,7 +161,7 @@ def test_the_full_run_changes_no_setting(programs):
 def test_the_tests_status_is_passed_on(programs):
     programs.fails = lambda line: "-m pytest" in line
     assert run.main(["test"]) == 3
-    assert programs.lines[-1].endswith("pytest tests/ --json-report --json-report-file=test-results.json")
+    assert programs.lines[-1].endswith(" tests/ --json-report --json-report-file=test-results.json")
 
 
 def test_every_requirement_has_a_pin_and_no_pin_has_an_address():

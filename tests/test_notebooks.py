@@ -9,9 +9,11 @@ import nbformat
 import papermill
 import pytest
 
+from rag.cli.starter import optional_notebooks
 from rag.records.runs import load_record
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+ALL = {path.stem: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))} | optional_notebooks()
 
 
 def execute(name, folder, **parameters):
@@ -26,7 +28,7 @@ def cards_come_first(outputs):
     return 0 <= page.find("<article") < page.find("<table")
 
 
-@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", ALL.values(), ids=ALL)
 def test_a_notebook_is_stripped_and_has_one_parameters_cell(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)

@@ -17,10 +17,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
@@ -30,14 +30,14 @@ jobs:
           python run.py setup
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
           echo "QUARTO_PYTHON=$PWD/.venv/bin/python" >> "$GITHUB_ENV"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: data/speeches
           key: speeches-${{ hashFiles('data/cbi_manifest.csv', 'rag/corpus/**') }}
       # The records hold only the first and last words of each passage. With the corpus, the pages are whole.
       - run: rag corpus fetch
       - run: quarto render
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _site
 
@@ -52,4 +52,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

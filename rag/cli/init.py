@@ -7,17 +7,32 @@ from rag.flags import CorpusFolder, Questions
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder. No file in it is replaced.")],
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Default: the study that you are in, else here. No file is replaced."),
+    ] = None,
     corpus: CorpusFolder = None,
     questions: Questions = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="NAMES", help="Add the notebooks of these methods, such as sweep,drift."),
+    ] = None,
 ) -> None:
-    """Start a study: settings, notebooks and report pages."""
-    from rag.cli.starter import OWN_QUESTIONS, write_study
+    """Start a study: settings, notes, the phase notebooks and a few pages. Or add a method's notebook to one."""
+    from rag.cli.starter import OWN_QUESTIONS, strip_outputs_in_git, write_study
+    from rag.study import Study
 
-    if kept := write_study(folder, corpus, questions):
+    folder = folder or Study.nearest().root
+    names = [name.strip().lower() for each in methods or () for name in each.split(",") if name.strip()]
+    only_adds = bool(names) and (folder / "rag.toml").exists()
+    if kept := write_study(folder, corpus, questions, names):
         more = f" and {len(kept) - 8} more" if len(kept) > 8 else ""
         typer.echo(f"These were there already, and are unchanged: {', '.join(kept[:8])}{more}.", err=True)
     print(folder.resolve())
+    if only_adds:
+        typer.echo(f"Next, in that folder:\n  jupyter lab notebooks/{names[0]}.ipynb", err=True)
+        return
+    strip_outputs_in_git(folder)
     if corpus and not questions and not (folder / OWN_QUESTIONS).exists():
         typer.echo(f"Write your questions in {folder / OWN_QUESTIONS}. README.md shows how.", err=True)
     typer.echo("Next, in that folder:\n  rag doctor\n  rag evaluate --phase 2\n  quarto render", err=True)

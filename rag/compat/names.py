@@ -12,9 +12,9 @@ MOVED = {
     "rag.views.site": ["rag.site"],
     "rag.views.site.blocks": ["rag.site.blocks"],
     "rag.views.site.checks": ["rag.site.checks"],
-    "rag.views.site.freezing": ["rag.site.freezing"],
-    "rag.views.site.kernel": ["rag.site.kernel"],
-    "rag.views.site.local": ["rag.site.local"],
+    "rag.views.site.freezing": ["rag.compat.rendering"],
+    "rag.views.site.kernel": ["rag.compat.rendering"],
+    "rag.views.site.local": ["rag.site.build"],
     "rag.views.site.paging": ["rag.site.paging"],
     "rag.views.site.prose": ["rag.site.prose"],
     "rag.views.site.replay": ["rag.site.replay"],
@@ -37,4 +37,5 @@ RENAMED = {
     "rag.methods.sweeping.sweep": "rag:sweep",
     "rag.records.schema.Dated": "rag.records.schema:RecordBase",
     "rag.records.schema.Part": "rag.records.schema:StrictModel",
+    "rag.views.site.replay.replay_notebooks": "rag.compat.rendering:replay_notebooks",
 }

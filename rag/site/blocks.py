@@ -12,7 +12,7 @@ from rag.analysis.rows import ERROR, UNLABELLED, outcome
 from rag.config import PHASES
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS, Item
 from rag.site import links, paging
-from rag.site.site import Site
+from rag.site.site import UNMEASURED, Site
 from rag.views import wording
 from rag.views.cards import card
 from rag.views.html import TEMPLATES, styled
@@ -46,6 +46,17 @@ def block(template: str, **values: object) -> HTML:
 def trust(site: Site, runs: Sequence["Run"] | None = None) -> HTML:
     """The note that every page with a score carries. It also says so if nothing is published."""
     return block("trust.html", site=site, runs=(site.featured or site.runs) if runs is None else runs)
+
+
+def judge(site: Site) -> HTML:
+    """How far the judge agrees with people, for a page whose scores are not those of a run."""
+    measured = site.study.validation()
+    return block("judge.html", site=site, text=measured.headline if measured else UNMEASURED)
+
+
+def note(text: str) -> HTML:
+    """A paragraph that stays text. Use it, and no inline expression, for words from a record."""
+    return block("note.html", text=text)
 
 
 def damaged(site: Site) -> HTML | None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Questions = list[dict["Run", Item]]
 ON_THE_PAGE, IN_A_PART = 500, 50  # rows
 LARGE, ON_A_LARGE_PAGE = 1000, 100  # nobody scrolls through so many, so the page had better open at once
-KEPT = Path("_freeze", "rows")  # until Quarto has made the site's folder
+KEPT = Path(".cache", "rows")  # until Quarto has made the site's folder
 
 
 def facets(run: "Run", item: Item) -> dict[str, str]:

@@ -1,61 +1,85 @@
-"""Copies of the notebooks with their outputs, made from saved records and never from a model."""
+"""Copies of the notebooks with their outputs, made by papermill from saved records and never from a model."""
 
 import logging
+import os
 import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from enum import StrEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
+import papermill
 from IPython.display import HTML
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
+from rag.errors import InputError
 from rag.site.blocks import block
-from rag.site.kernel import execute
+from rag.site.methods import experiment_notebooks, has_record
 from rag.site.site import Site
 
-# Beside `notebooks/`, so that the copies' relative links still hold.
-FOLDER = "replays"
+FOLDER = "replays"  # beside `notebooks/`, so that the copies' relative links still hold
+CELL_SECONDS = 300
+MOST_KERNELS = 4
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 log = logging.getLogger("rag")
 
 
-def replay_notebooks(site: Site, kernel: NotebookClient) -> None:
-    """Replay every notebook of the study. One that fails is shown without outputs, and does not stop the site."""
-    source, target = site.study.root / "notebooks", site.study.root / FOLDER
-    target.mkdir(exist_ok=True)
-    for old in target.glob("*.ipynb"):
-        old.unlink()
-    for path in sorted(source.glob("*.ipynb")):
-        nbformat.write(_replayed(site, path, kernel), target / path.name)
+class State(StrEnum):
+    REPLAYED = "replayed"
+    FAILED = "failed"
+    NO_RECORD = "no record"
+    NOT_MARKED = "not marked"
 
 
-def _replayed(site: Site, path: Path, kernel: NotebookClient) -> NotebookNode:
+def notebooks(site: Site) -> dict[str, Path]:
+    """By file name: the study's notebooks, and the package's for an experiment that the study has a record of."""
+    packaged = {f"{name}.ipynb": path for name, path in experiment_notebooks().items() if has_record(site, name)}
+    return packaged | {path.name: path for path in sorted(site.study.root.glob("notebooks/*.ipynb"))}
+
+
+def clear(site: Site) -> None:
+    shutil.rmtree(site.study.root / FOLDER, ignore_errors=True)
+
+
+def replay_notebooks(site: Site, sources: dict[str, Path], keep_empty: bool = False) -> None:
+    """Write a copy of each, unless it has no record to show. One that fails is shown as far as it ran."""
+    with ThreadPoolExecutor(min(MOST_KERNELS, os.cpu_count() or 1)) as kernels:
+        replays = list(kernels.map(lambda path: _replayed(site, path), sources.values()))
+    for name, (notebook, state, record) in zip(sources, replays, strict=True):
+        copy = site.study.root / FOLDER / name
+        if state is State.NO_RECORD and not keep_empty:
+            copy.unlink(missing_ok=True)
+            continue
+        _prepare_for_quarto(notebook, _note(site, name, state, record), first=name.startswith("phase_"))
+        copy.parent.mkdir(exist_ok=True)
+        nbformat.write(notebook, copy)
+
+
+def _replayed(site: Site, path: Path) -> tuple[NotebookNode, State, Path | None]:
     try:
         notebook = nbformat.read(path, as_version=4)
         stem = notebook.metadata.get("rag", {}).get("replays", False)
     except (OSError, ValueError, AttributeError, nbformat.ValidationError):
         log.warning("%s is not a notebook that can be read.", path.name)
         notebook, stem = new_notebook(cells=[new_markdown_cell(f"# {path.stem}")]), False
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    for cell in code:
-        cell.outputs, cell.execution_count = [], None
-    record = _record(site, stem) if isinstance(stem, str) else None
+    notebook.metadata.kernelspec = KERNEL
+    notebook.nbformat_minor = max(notebook.nbformat_minor, 5)  # the cells that are added have ids
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+
     if stem is None:
-        state = _run(notebook, path, kernel)
-    elif record:
-        state = _run(notebook, path, kernel) if _hand_over(notebook, site.relative(record)) else "not marked"
-    else:
-        state = "no record" if stem else "not marked"
-    for cell in code:
-        cell.outputs = [_as_text(output) for output in cell.outputs if _is_shown(output) and state != "no record"]
-    runs = site.featured if stem is None else [run for run in site.runs if run.path == record]
-    note = new_code_cell("#| echo: false")
-    note.outputs = [_output(block("replay.html", site=site, name=path.name, record=record, runs=runs, state=state))]
-    notebook.cells.insert(1, note)
-    notebook.nbformat_minor = max(notebook.nbformat_minor, 5)  # the new cells have ids
-    notebook.metadata.setdefault("kernelspec", {"name": "python3", "display_name": "Python 3", "language": "python"})
-    return notebook
+        return *_execute(site, notebook, path, {}), None
+    if not isinstance(stem, str):
+        return notebook, State.NOT_MARKED, None
+    if not (record := _record(site, stem)):
+        return notebook, State.NO_RECORD, None
+    if not (parameter := _replay_parameter(notebook)):  # without it, the notebook would run its models
+        return notebook, State.NOT_MARKED, None
+    return *_execute(site, notebook, path, {parameter: site.relative(record)}), record
 
 
 def _record(site: Site, stem: str) -> Path | None:
@@ -66,25 +90,56 @@ def _record(site: Site, stem: str) -> Path | None:
     return next((run.path for run in runs), None)
 
 
-def _hand_over(notebook: NotebookNode, record: str) -> bool:
-    """Set the parameter `replay` or `REPLAY`. Without one, the notebook would run its models."""
-    for index, cell in enumerate(notebook.cells):
-        if "parameters" in cell.metadata.get("tags", ()) and (name := re.search(r"(?im)^replay\b", cell.source)):
-            notebook.cells.insert(index + 1, new_code_cell(f"{name[0]} = {record!r}"))
-            return True
-    return False
+def _replay_parameter(notebook: NotebookNode) -> str | None:
+    sources = [cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())]
+    found = re.search(r"(?im)^replay\b", "\n".join(sources))
+    return found[0] if found else None
 
 
-def _run(notebook: NotebookNode, path: Path, kernel: NotebookClient) -> str:
-    try:
-        execute(kernel, notebook.cells, path.parent)
-    except CellExecutionError as error:
-        if error.ename == "InputError" and notebook.metadata.rag.replays is None:
-            log.info("%s has nothing to show: %s", path.name, error.evalue)
-            return "no record"
-        log.warning("%s could not be replayed: %s: %s", path.name, error.ename, error.evalue)
-        return "failed"
-    return "replayed"
+def _execute(site: Site, notebook: NotebookNode, path: Path, parameters: dict[str, str]) -> tuple[NotebookNode, State]:
+    root = site.study.root
+    with TemporaryDirectory() as scratch:
+        output, state = Path(scratch, "replay.ipynb"), State.REPLAYED
+        try:
+            papermill.execute_notebook(
+                notebook,
+                output,
+                parameters,
+                progress_bar=False,
+                execution_timeout=CELL_SECONDS,
+                extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                # papermill's own `cwd` would change the folder of every thread.
+                resources={"metadata": {"path": path.parent if path.parent == root / "notebooks" else root}},
+            )
+        except (papermill.PapermillExecutionError, TimeoutError, RuntimeError) as error:  # the last: a dead kernel
+            cause = getattr(error, "ename", type(error).__name__)
+            if cause == InputError.__name__ and not parameters:
+                return notebook, State.NO_RECORD
+            log.warning("%s could not be replayed: %s: %s", site.relative(path), cause, getattr(error, "evalue", error))
+            state = State.FAILED
+        return nbformat.read(output, as_version=4), state
+
+
+def _note(site: Site, name: str, state: State, record: Path | None) -> HTML:
+    runs = [run for run in site.runs if run.path == record] if record else site.featured
+    is_own = (site.study.root / "notebooks" / name).exists()
+    return block("replay.html", site=site, name=name, is_own=is_own, record=record, runs=runs, state=state)
+
+
+def _prepare_for_quarto(notebook: NotebookNode, note: HTML, first: bool) -> None:
+    """Without papermill's traces, and with the note under the title. `first` puts it first in the sidebar."""
+    notebook.metadata.pop("papermill", None)
+    notebook.cells = [
+        cell for cell in notebook.cells if "papermill-error-cell-tag" not in cell.metadata.get("tags", ())
+    ]
+    for cell in notebook.cells:
+        cell.metadata.pop("papermill", None)
+        cell.metadata.pop("execution", None)
+        if cell.cell_type == "code":
+            cell.outputs = [_as_text(output) for output in cell.outputs if _is_shown(output)]
+    notebook.cells.insert(1, new_code_cell("#| echo: false", outputs=[_output(note)]))
+    if first and notebook.cells[0].cell_type == "markdown":
+        notebook.cells.insert(0, new_raw_cell("---\norder: 1\n---"))
 
 
 def _is_shown(output: NotebookNode) -> bool:

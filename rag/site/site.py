@@ -151,6 +151,12 @@ class Site:
             return badges(run.record, counterpart.record, _test_set(counterpart)) or ["unpublished"]
         return badges(run.record, None, _test_set(self.featured[-1] if self.featured else run))
 
+    @property
+    def judge_page(self) -> str | None:
+        """The address of the page about the judge, if the site has one."""
+        pages = ("report/judge", "methods/judge")
+        return next((f"/{page}.html" for page in pages if (self.study.root / f"{page}.qmd").exists()), None)
+
     def trust(self, runs: Sequence["Run"]) -> str:
         """Which judge scored the runs, how many answers a person has read, and how far the judge can be trusted."""
         validation = self.study.validation()

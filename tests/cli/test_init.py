@@ -1,19 +1,23 @@
-import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
+import nbformat
 import pytest
-import yaml
+from bs4 import BeautifulSoup
 
 import rag
 from rag.cli import main
+from rag.cli.starter import PAGES, optional_notebooks
 from rag.config import parse_settings
 from rag.config.decisions import STARTING_RISKS
 from rag.records.runs import save_record
-from rag.site.freezing import page_text
+from rag.site import Site
+from rag.site.methods import write_pages
 from tests.analysis import made_up
 from tests.site import studies
 
@@ -25,7 +29,8 @@ def init(*arguments):
 
 
 def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    paths = (path for path in folder.rglob("*") if ".git" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths if path.is_file()}
 
 
 @pytest.fixture
@@ -46,10 +51,12 @@ def test_the_wheel_writes_the_same_study_as_the_checkout(study, tmp_path):
     subprocess.run(build, cwd=studies.PROJECT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
-    script = "import rag.cli, rag.cli.starter; print(rag.cli.starter.SHARED); rag.cli.main(['init', 'from wheel'])"
+    arguments = ["init", "from wheel", "--with", "sweep,decision"]
+    script = f"import rag.cli, rag.cli.starter; print(rag.cli.starter.SHARED); rag.cli.main({arguments})"
     variables = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=variables, capture_output=True, check=True)
     assert done.stdout.decode().startswith(str(tmp_path / "installed"))
+    assert init("--with", "sweep,decision") == 0
     assert contents(tmp_path / "from wheel") == contents(study)
 
 
@@ -60,16 +67,60 @@ def test_it_holds_nothing_of_the_published_study(study):
     assert not [line for line in lines if len(line.split()) > 12 and line in text]
 
 
-def test_its_sidebar_and_links_lead_to_its_own_files(study):
-    sidebar = json.dumps(yaml.safe_load((study / "_quarto.yml").read_text(encoding="utf-8"))["website"]["sidebar"])
-    listed = {name.replace("replays/", "notebooks/") for name in re.findall(r'"([^"]+\.(?:q?md|ipynb))"', sidebar)}
-    assert listed == {
-        name for name in contents(study) if re.fullmatch(r"(index|report/\w+|notebooks/\w+)\.(qmd|ipynb)", name)
-    }
-    assert "null" not in sidebar
-    for page in (study / name for name in listed):
-        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page_text(page)):
+def test_its_links_lead_to_its_own_files(study):
+    for page in (study / "index.qmd", *study.glob("report/*.qmd")):
+        for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", studies.page_text(page)):
             assert (page.parent / link).is_file(), f"{page.name}: {link}"
+
+
+def test_its_pages_and_notebooks_import_only_what_the_manual_lists(study):
+    assert init("--with", ",".join(optional_notebooks())) == 0
+    manual = (studies.PROJECT / "docs/site.md").read_text(encoding="utf-8")
+    text = "".join(data.decode() for data in contents(study).values())
+    imports = re.findall(r"from (rag[\w.]*) import (\w+(?:, \w+)*)", text)
+    used = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    assert "rag.site.Site" in used
+    assert not {name for name in used if f"`{name}" not in manual}
+
+
+def test_with_one_run_the_sidebar_has_only_pages_that_show_something(study):
+    save_record(made_up.full_run(2, size=4).record, study / "results/run.json")
+    studies.render(study, "report/methodology.qmd")
+    page = BeautifulSoup((study / "_site/report/methodology.html").read_text(encoding="utf-8"), "html.parser")
+    listed = {Path(link["href"]).stem for link in page.select("a.sidebar-link[href]")}
+    assert listed == {"index", *PAGES, "decision", "diagnosis"}
+
+
+def test_a_method_s_notebook_is_added_to_a_study_and_replaces_nothing(study, capsys, monkeypatch):
+    (study / "notebooks/drift.ipynb").write_text("mine", encoding="utf-8")
+    (study / "index.qmd").unlink()
+    before = contents(study)
+    monkeypatch.chdir(study / "notebooks")
+    assert init("--with", "sweep,sweeep") == 2
+    assert "Choose from comparison," in capsys.readouterr().err and contents(study) == before
+    assert init("--with", "sweep, drift") == 0
+    assert contents(study) == before | {"notebooks/sweep.ipynb": optional_notebooks()["sweep"].read_bytes()}
+    assert "unchanged: notebooks/drift.ipynb." in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs Git")
+@pytest.mark.parametrize("inside_a_repository", [False, True])
+def test_a_notebook_s_outputs_never_reach_git(tmp_path, inside_a_repository):
+    def git(*arguments, folder=tmp_path / "my study"):
+        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=True).stdout.decode()
+
+    if inside_a_repository:
+        git("init", folder=tmp_path)
+    assert init(tmp_path / "my study") == 0
+    assert (tmp_path / "my study/.git").exists() != inside_a_repository
+    path = tmp_path / "my study/notebooks/phase_2.ipynb"
+    notebook = nbformat.read(path, 4)
+    notebook.cells[-1].outputs = [nbformat.v4.new_output("stream", text="A confidential passage.")]
+    nbformat.write(notebook, path)
+    git("add", path)
+    staged = git("show", ":./notebooks/phase_2.ipynb")
+    assert "run.review" in staged and "confidential" not in staged
+    assert "confidential" in path.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +131,8 @@ def test_its_sidebar_and_links_lead_to_its_own_files(study):
 def test_every_page_runs(study, records):
     for number, record in enumerate(records):
         save_record(record, study / f"results/run_{number}.json")
-    for page in (study / "index.qmd", *study.glob("report/*.qmd")):
+    write_pages(Site(rag.Study.load()))
+    for page in (study / "index.qmd", *study.glob("report/*.qmd"), *study.glob("methods/*.qmd")):
         studies.run_page(page)
 
 

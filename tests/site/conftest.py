@@ -1,9 +1,6 @@
 """A real site, rendered once, served on loopback under a path as GitHub Pages does, and a browser to read it."""
 
-import os
 import shutil
-import subprocess
-import sys
 import threading
 from dataclasses import dataclass
 from functools import partial
@@ -34,27 +31,12 @@ class Rendered:
         return sorted(page.relative_to(self.folder).as_posix() for page in self.folder.rglob("*.html"))
 
 
-def missing(reason):
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
-
-
 @pytest.fixture(scope="session")
 def rendered(tmp_path_factory):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    quarto = shutil.which("quarto", path=path) or missing("Quarto is not installed: run `python run.py setup`.")
     study = studies.copy_sources(tmp_path_factory.mktemp("site") / "study")
     studies.add_records(study)
-    offline = {"RAG_CORPUS": "", "RAG_OFFLINE": "1", "HF_HUB_OFFLINE": "1", "HF_HOME": str(study.parent / "models")}
-    variables = os.environ | offline | {"PATH": path, "QUARTO_PYTHON": sys.executable, "SITE_SECRET": "not-for-pages"}
-    blocked = tmp_path_factory.mktemp("blocked")
-    for library in ("torch", "transformers", "onnxruntime"):
-        (blocked / f"{library}.py").write_text("raise ImportError('the site needs no model')", encoding="utf-8")
-    variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(blocked), os.environ.get("PYTHONPATH")]))
     records = studies.records(study)
-    done = subprocess.run([quarto, "render"], cwd=study, env=variables, capture_output=True, timeout=900, check=False)
-    log = (done.stdout + done.stderr).decode("utf-8", errors="replace")
-    assert done.returncode == 0, log[-4000:]
-    return Rendered(study, log, records)
+    return Rendered(study, studies.render(study), records)
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -83,7 +65,7 @@ def browser():
             yield launched
             launched.close()
             return
-    missing("There is no Chromium, Chrome or Edge. Install one, or run `playwright install chromium`.")
+    studies.missing("There is no Chromium, Chrome or Edge. Install one, or run `playwright install chromium`.")
 
 
 @pytest.fixture(params=WIDTHS)

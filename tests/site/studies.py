@@ -2,14 +2,18 @@
 
 import datetime
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from rag.records.runs import load_record, save_record
 from rag.records.schema import FAIL_GENERATION, Annotation, Record
-from rag.site.freezing import CODE, page_text
 from tests.analysis import made_up
 
 PROJECT = Path(__file__).parents[2]
@@ -21,6 +25,8 @@ MARKUP = (
 )
 ODD_ID = "q 1/é#<b>"
 LONG_RUN = 400
+INCLUDE = re.compile(r"^\{\{< include (\S+) >\}\}$", re.MULTILINE)
+CODE = re.compile(r"^```\{python\}\n(?P<cell>.*?)^```$|(?<!`)`\{python\} (?P<inline>[^`]+)`", re.MULTILINE | re.DOTALL)
 
 
 def copy_sources(folder: Path) -> Path:
@@ -92,6 +98,27 @@ def add_records(folder: Path) -> None:
     (folder / "test-results.json").write_text(json.dumps(report), encoding="utf-8")
 
 
+def missing(reason: str) -> None:
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def render(study: Path, *arguments: str) -> str:
+    """Run `quarto render` with no model, corpus or network, and return its log."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    quarto = shutil.which("quarto", path=path) or missing("Quarto is not installed: run `python run.py setup`.")
+    offline = {"RAG_CORPUS": "", "RAG_OFFLINE": "1", "HF_HUB_OFFLINE": "1", "HF_HOME": str(study.parent / "models")}
+    variables = os.environ | offline | {"PATH": path, "QUARTO_PYTHON": sys.executable, "SITE_SECRET": "not-for-pages"}
+    blocked = study.parent / "blocked"
+    blocked.mkdir(exist_ok=True)
+    for library in ("torch", "transformers", "onnxruntime"):
+        (blocked / f"{library}.py").write_text("raise ImportError('the site needs no model')", encoding="utf-8")
+    variables["PYTHONPATH"] = os.pathsep.join([str(blocked), str(PROJECT)])
+    done = subprocess.run([quarto, "render", *arguments], cwd=study, env=variables, capture_output=True, check=False)
+    log = (done.stdout + done.stderr).decode("utf-8", errors="replace")
+    assert done.returncode == 0, log[-4000:]
+    return log
+
+
 def outside_run() -> Record:
     record = made_up.full_run(2, size=8).record
     record.phase, record.provenance.system = None, "python: answer"
@@ -106,6 +133,12 @@ def repeated_run() -> Record:
         for repeat in (1, 2)
     ]
     return record
+
+
+def page_text(page: Path) -> str:
+    """A page with the files that it includes."""
+    text = page.read_text(encoding="utf-8")
+    return INCLUDE.sub(lambda found: (page.parent / found[1]).read_text(encoding="utf-8"), text)
 
 
 def run_page(page: Path) -> None:

@@ -1,18 +1,32 @@
-"""What the rendered files hold."""
+"""The project's site, rendered once: what its files hold, and how it reads in a browser."""
 
 import json
 import re
 from collections import Counter
 from urllib.parse import unquote, urlsplit
 
-import nbformat
 import pytest
 from bs4 import BeautifulSoup
+from playwright.sync_api import expect
 
+from rag.cli.starter import optional_notebooks
 from rag.records.runs import load_record
 from tests.site import studies
+from tests.site.studies import LONG_RUN, MARKUP, ODD_ID
 
-SCORED = ("index", *(f"report/{name}" for name in ("raw_outputs", "evaluation", "failures", "diagnosis", "discussion")))
+expect.set_options(timeout=60_000)  # the raw outputs are a large page, and a busy machine is slow to lay it out
+
+RAW = "report/raw_outputs.html"
+UNFOLD = "document.querySelectorAll('details').forEach(part => part.open = true)"
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+SCORED = (
+    "index",
+    "report/raw_outputs",
+    "report/evaluation",
+    "report/failures",
+    "methods/diagnosis",
+    "report/discussion",
+)
 
 
 @pytest.fixture(scope="module")
@@ -57,10 +71,6 @@ def test_the_damaged_record_is_named_on_the_site(html):
     assert "results/damaged.json" in html("index").select_one(".site-damaged").text
 
 
-def test_no_page_needs_a_kernel_of_its_own(rendered):
-    assert not re.findall(r"Executing '.*'", rendered.log)
-
-
 def test_figures_have_their_captions_and_descriptions(html):
     figure = html("index").select_one("#fig-labels")
     assert "Every answer of each run" in figure.figcaption.text
@@ -97,6 +107,7 @@ def test_raw_outputs_come_before_evaluation(html):
     order = [link.text.strip() for link in html("index").select("#quarto-sidebar .menu-text")]
     assert order[:5] == ["Findings", "Methodology", "Corpus and test set", "Raw outputs", "Evaluation"]
     assert order.index("Discussion") < order.index("Further methods") < order.index("Notebooks") < order.index("Manual")
+    assert order[order.index("Notebooks") + 1].startswith("Phase 0")
 
 
 def test_every_row_of_every_run_is_there_once(rendered, html):
@@ -129,12 +140,11 @@ def test_a_page_with_scores_says_who_judged_and_who_read(html, name):
     assert re.search(r"Judge: .+ A person has read \d+ of \d+ answers.*\. \w+", note)
 
 
-@pytest.mark.parametrize("path", sorted(studies.PROJECT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebook_is_replayed_without_a_model_if_it_has_a_record(rendered, html, path):
-    page, stem = html(f"replays/{path.stem}"), nbformat.read(path, 4).metadata.rag.replays
-    saved = stem is None or any(record.name.startswith(f"{stem}_") for record in rendered.records)
-    assert page.select_one("[data-replay]")["data-replay"] == ("replayed" if saved else "no record")
-    assert bool(page.select(".rag-table, .rag-card")) == saved
+@pytest.mark.parametrize("name", [*(f"phase_{phase}" for phase in range(4)), *optional_notebooks()])
+def test_every_notebook_is_replayed_without_a_model(html, name):
+    page = html(f"replays/{name}")
+    assert page.select_one("[data-replay]")["data-replay"] == "replayed"
+    assert page.select(".rag-table, .rag-card")
 
 
 @pytest.mark.parametrize("name", ["phase_0", "phase_1", "phase_2", "phase_3", "comparison", "diagnosis"])
@@ -146,3 +156,72 @@ def test_a_notebook_shows_answers_before_means(html, name):
 
 def test_the_test_report_is_shown(html):
     assert "1 passed, 1 failed" in html("report/reproduce").text
+
+
+def test_every_page_loads_cleanly_and_fits(page, rendered):
+    for name in rendered.pages:
+        page.goto(name)
+        page.evaluate(UNFOLD)
+        assert page.evaluate(OVERFLOW) <= 0, name
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), name
+        assert page.evaluate("window.planted") is None, name
+
+
+def test_filters_narrow_the_rows_and_survive_a_reload(page):
+    page.goto(RAW)
+    while page.locator("#more").is_visible():
+        before = page.locator(".site-row").count()
+        page.click("#more")
+        page.wait_for_function(f"document.querySelectorAll('.site-row').length > {before}")
+    shown, total = page.locator(".site-row:visible"), page.locator(".site-row").count()
+    wanted = ".site-row"
+    for name, value in {"phase": "3", "type": "factual", "label": "PASS"}.items():
+        page.select_option(f"select[name={name}]", value)
+        wanted += f'[data-{name}="{value}"]'
+        assert 0 < shown.count() < total
+        assert shown.count() == page.locator(wanted).count() == page.locator(f"{wanted}:visible").count()
+    count = shown.count()
+    page.reload()
+    expect(page.locator("#shown")).to_have_text(f"{count} of {total} rows")
+    assert page.locator(".site-question:visible").count() <= shown.count()
+
+
+def test_a_grid_cell_opens_its_row(page):
+    page.goto("report/evaluation.html")
+    cell = page.locator(".site-grid tbody tr").nth(20).locator("a").last
+    anchor = cell.get_attribute("href").partition("#")[2]
+    cell.click()
+    expect(page.locator(f'[id="{anchor}"] .rag-question')).to_be_in_viewport()
+
+
+def test_a_link_shows_its_row_whatever_the_filters(page):
+    page.goto(RAW)
+    anchor = page.locator('.site-row[data-phase="3"]').last.get_attribute("id")
+    page.goto(f"{RAW}?phase=0#{anchor}")
+    expect(page.locator(f'[id="{anchor}"] .rag-question')).to_be_in_viewport()
+
+
+def test_a_long_run_s_later_rows_come_when_a_link_or_a_filter_wants_them(page):
+    page.goto(RAW)
+    assert page.locator('[data-run="long"]').count() < LONG_RUN
+    page.goto(f"{RAW}#long-far{LONG_RUN - 1}")
+    expect(page.locator(f"#long-far{LONG_RUN - 1} .rag-question")).to_be_in_viewport()
+    page.goto(f"{RAW}?run=long&label=error")
+    expect(page.locator(".site-row:visible .site-line")).to_contain_text("window.planted = 1")
+    assert page.evaluate("window.planted") is None
+
+
+def test_a_run_s_link_shows_only_its_rows(page):
+    page.goto("index.html")
+    page.locator('[data-run="tests-your_run"] a').click()
+    expect(page.locator(".site-row:visible")).to_have_count(5)
+
+
+def test_markup_in_an_answer_stays_text(page):
+    page.goto("report/failures.html")
+    page.evaluate(UNFOLD)
+    page.get_by_role("link", name=ODD_ID, exact=True).click()
+    answer = page.locator(".site-row[open] .rag-answer")
+    expect(answer).to_be_visible()
+    assert answer.text_content() == MARKUP
+    assert answer.locator("*").count() == 0

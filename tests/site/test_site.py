@@ -1,8 +1,8 @@
 """The site's parts, without Quarto."""
 
 import datetime
-import json
 import re
+import shutil
 
 import nbformat
 import pytest
@@ -11,12 +11,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import rag
 from rag.records.runs import save_record
 from rag.records.schema import FAIL_RETRIEVAL
-from rag.site import Site, blocks, links, prose
+from rag.site import Site, blocks, links, prose, replay
 from rag.site.badges import badges
 from rag.site.checks import last_tests
-from rag.site.freezing import freeze_page
-from rag.site.kernel import start_kernel
-from rag.site.replay import FOLDER, replay_notebooks
+from rag.site.methods import write_pages
 from rag.site.site import UNMEASURED
 from tests.analysis import made_up
 from tests.site import studies
@@ -147,54 +145,59 @@ def test_a_missing_or_damaged_test_report_is_no_error(tmp_path, text, shown):
     assert shown in repr(last_tests(tmp_path / "report.json"))
 
 
-@pytest.fixture(scope="module")
-def kernel():
-    with start_kernel() as client:
-        yield client
-
-
-def replayed(folder, kernel, metadata, *sources):
-    """The state in the note, and the other outputs, of a notebook whose first cell holds its parameters."""
+def replayed(folder, **notebooks):
+    """For each notebook, given as its metadata and cells, the state in its copy's note and the other outputs."""
     for path in folder.glob("notebooks/*.ipynb"):
         path.unlink()
-    cells = [new_markdown_cell("# Title"), *map(new_code_cell, sources)]
-    cells[1].metadata.tags = ["parameters"]
-    nbformat.write(new_notebook(cells=cells, metadata=metadata), folder / "notebooks/a.ipynb")
+    for name, (metadata, *sources) in notebooks.items():
+        cells = [new_markdown_cell("# Title"), *map(new_code_cell, sources)]
+        cells[1].metadata.tags = ["parameters"]
+        nbformat.write(new_notebook(cells=cells, metadata=metadata), folder / f"notebooks/{name}.ipynb")
     (folder / "notebooks/broken.ipynb").write_text("{", encoding="utf-8")
-    replay_notebooks(Site(rag.Study.load()), kernel)
-    cells = nbformat.read(folder / FOLDER / "a.ipynb", as_version=4).cells
-    note, *outputs = [output.data["text/html"] for cell in cells for output in cell.get("outputs", ())]
-    return re.search('data-replay="(.*?)"', note)[1], "".join(outputs)
+    site = Site(rag.Study.load())
+    replay.replay_notebooks(site, replay.notebooks(site))
+    found = {}
+    for path in (folder / replay.FOLDER).iterdir():
+        cells = nbformat.read(path, as_version=4).cells
+        note, *outputs = [output.data["text/html"] for cell in cells for output in cell.get("outputs", ())]
+        found[path.stem] = re.search('data-replay="(.*?)"', note)[1], "".join(outputs)
+    return found
 
 
-@pytest.mark.parametrize("name", ["replay", "REPLAY"])
-def test_a_notebook_is_handed_its_record_and_is_not_run_without_one(empty, kernel, name):
-    notebook = ({"rag": {"replays": "outside"}}, f"{name} = None", f"print({name})")
-    assert replayed(empty, kernel, *notebook) == ("no record", "")
+def test_a_notebook_is_run_only_if_it_can_be_handed_its_record(empty):
     save_record(studies.outside_run(), empty / "results/outside_20310101.json")
-    state, outputs = replayed(empty, kernel, *notebook)
+    found = replayed(
+        empty,
+        handed=({"rag": {"replays": "outside"}}, "replay = None", "print(replay)"),
+        no_record=({"rag": {"replays": "sweep"}}, "REPLAY = None", "print('a model runs')"),
+        no_parameter=({"rag": {"replays": "outside"}}, "print('a model runs')"),
+        unmarked=({}, "REPLAY = None", "print('a model runs')"),
+    )
+    state, outputs = found.pop("handed")
     assert state == "replayed" and "results/outside_20310101.json" in outputs
-    assert replayed(empty, kernel, notebook[0], "print('a model runs')") == ("not marked", "")
-    assert replayed(empty, kernel, {}, *notebook[1:]) == ("not marked", "")
+    assert found == dict.fromkeys(["no_parameter", "unmarked", "broken"], ("not marked", ""))
 
 
-def test_replaying_survives_a_failure_and_defuses_printed_text(empty, kernel):
-    state, printed = replayed(empty, kernel, {"rag": {"replays": None}}, "print('{' + '{< env HOME >}}')", "1 / 0")
-    assert state == "failed"
-    assert "env HOME" in printed and "{{<" not in printed
+def test_replaying_survives_a_failure_and_defuses_printed_text(empty):
+    reads = {"rag": {"replays": None}}
+    found = replayed(
+        empty, fails=(reads, "print('{' + '{< env HOME >}}')", "1 / 0"), dies=(reads, "import os; os._exit(1)")
+    )
+    assert found["fails"][0] == found["dies"][0] == "failed"
+    assert "env HOME" in found["fails"][1] and "{{<" not in found["fails"][1]
 
 
-def test_a_frozen_page_holds_its_includes_and_its_values_as_text(tmp_path, kernel):
-    (tmp_path / "_note.qmd").write_text("Said `{python} said`, `{python} 6 * 7` times.\n", encoding="utf-8")
-    page = "```{python}\nsaid = '{' + '{< env HOME >}}'\n```\n\n{{< include _note.qmd >}}\n"
-    (tmp_path / "a.qmd").write_text(page, encoding="utf-8")
-    assert freeze_page(tmp_path, tmp_path / "a.qmd", kernel)
-    frozen = json.loads((tmp_path / "_freeze/a/execute-results/html.json").read_text(encoding="utf-8"))
-    assert frozen["result"]["markdown"].strip() == r"Said \{\{\< env HOME \>\}\}, 42 times."
+def test_a_method_s_page_comes_and_goes_with_its_record(empty):
+    def pages():
+        write_pages(Site(rag.Study.load()))
+        return {path.stem for path in empty.glob("methods/*")}
 
-
-@pytest.mark.parametrize("cell", ["1 / 0", "print(1)", "#| echo: true\npass", "#| label: fig-a\npass"])
-def test_a_page_that_fails_or_uses_more_is_left_to_quarto(tmp_path, kernel, cell):
-    (tmp_path / "a.qmd").write_text(f"```{{python}}\n{cell}\n```\n", encoding="utf-8")
-    assert not freeze_page(tmp_path, tmp_path / "a.qmd", kernel)
-    assert not list(tmp_path.rglob("html.json"))
+    assert pages() == set()
+    record = next(studies.PROJECT.glob("tests/release/study/results/sweep_*.json"))
+    shutil.copytree(record.parent, empty / "results", ignore=lambda _, names: set(names) - {record.name})
+    assert pages() == {"sweep"}
+    (empty / "report/sweep.qmd").write_text("My own page.", encoding="utf-8")
+    assert pages() == set()
+    (empty / "report/sweep.qmd").unlink()
+    (empty / "results" / record.name).write_text("{", encoding="utf-8")
+    assert pages() == set() and not (empty / "methods").exists()

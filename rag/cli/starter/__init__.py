@@ -1,28 +1,90 @@
-"""What `rag init` writes: the files in `files/`, and the pages, notebooks and sample that every study shares."""
+"""What `rag init` writes: the files in `files/`, and the pages, notebooks and sample that this project shares."""
 
 import json
+import logging
+import os
 import re
-from collections.abc import Iterator
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from string import Template
 
 from rag.errors import InputError
+from rag.site.methods import experiment_notebooks
 from rag.tabular.questions import load_questions
 
 HERE = Path(__file__).parent
 OWN = HERE / "files"
 # The build copies the shared files into the wheel; see pyproject.toml.
 SHARED = HERE / "shared" if (HERE / "shared").is_dir() else HERE.parents[2]
-PAGES = ("_quarto.yml", "index.qmd", "report/*", "notebooks/*.ipynb")
-# Paths that begin so are not copied, and leave the sidebar and the links too.
-STUDY_ONLY = ("docs/",)
+PAGES = ("methodology", "corpus", "raw_outputs", "evaluation", "failures", "discussion")
+IN_EVERY_STUDY = (
+    *(f"report/{page}.qmd" for page in PAGES),
+    *("report/_*.py", "report/_metadata.yml", "report/theme.scss", "report/favicon.svg", "report/references.bib"),
+    "notebooks/phase_?.ipynb",
+)
+# Under their real names, these would be taken for the settings of the folder that holds them here.
+REAL_NAMES = {
+    "gitattributes": ".gitattributes",
+    "gitignore": ".gitignore",
+    "quarto.yml": "_quarto.yml",
+    "settings.toml": "rag.toml",
+}
 SAMPLE, SAMPLE_QUESTIONS, OWN_QUESTIONS = "data/sample/speeches", "data/sample/questions.json", "questions.csv"
+LINK_TO_A_PAGE = re.compile(r"\[([^\]]+)\]\(([\w./-]+\.q?md)(?:#[^)]*)?\)")
+log = logging.getLogger("rag")
 
 
-def write_study(folder: Path, corpus: Path | None = None, questions: Path | None = None) -> list[str]:
-    """Write what is not there yet, and return the names of the files that were, which are left as they are."""
-    if (corpus or questions) and (folder / "rag.toml").exists():
+def write_study(
+    folder: Path, corpus: Path | None = None, questions: Path | None = None, methods: Iterable[str] = ()
+) -> list[str]:
+    """Write what is not there yet, and return the names of the files that were, which are left as they are.
+
+    A folder that holds a study already gets only the notebooks of `methods`, if any are named.
+    """
+    exists = (folder / "rag.toml").exists()
+    if exists and (corpus or questions):
         raise InputError(f"{folder / 'rag.toml'} is there already. Set corpus.path and questions.test in it instead.")
+    files = _notebooks(methods)
+    if not (exists and files):
+        files |= _study(folder, corpus, questions)
+    return [name for name, text in files.items() if not _create(folder / name, text)]
+
+
+def optional_notebooks() -> dict[str, Path]:
+    """What `--with` can add, by name."""
+    shared = {path.stem: path for path in SHARED.glob("notebooks/*.ipynb") if not path.stem.startswith("phase_")}
+    return dict(sorted((shared | experiment_notebooks()).items()))
+
+
+def strip_outputs_in_git(folder: Path) -> None:
+    """Set up the filter that `.gitattributes` names. A folder outside any repository becomes one, to hold it."""
+    if not shutil.which("git"):
+        log.warning("Git is not installed. Once it is, run `rag init` again to keep notebooks' outputs out of it.")
+        return
+
+    def git(*arguments: str) -> bool:
+        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=False).returncode == 0
+
+    python = Path(sys.executable).as_posix()
+    settings = {"clean": f'"{python}" -m nbstripout --keep-id', "smudge": "cat", "required": "true"}
+    has_repository = git("rev-parse", "--git-dir") or git("init", "--template=")
+    if not (has_repository and all(git("config", f"filter.nbstripout.{key}", settings[key]) for key in settings)):
+        log.warning("Git's settings could not be changed here, so clear a notebook's outputs before you commit it.")
+
+
+def _notebooks(methods: Iterable[str]) -> dict[str, str]:
+    known, files = optional_notebooks(), {}
+    for name in methods:
+        if name not in known:
+            raise InputError(f'--with: there is no notebook "{name}". Choose from {", ".join(known)}.')
+        files[f"notebooks/{name}.ipynb"] = known[name].read_text(encoding="utf-8")
+    return files
+
+
+def _study(folder: Path, corpus: Path | None, questions: Path | None) -> dict[str, str]:
     if corpus and not corpus.is_dir():
         raise InputError(f"{corpus}: " + ("this is a file, not a folder." if corpus.exists() else "no such folder."))
     cited = {name for row in load_questions(questions).questions for name in row.documents} if questions else set()
@@ -31,8 +93,8 @@ def write_study(folder: Path, corpus: Path | None = None, questions: Path | None
         "corpus": _named(corpus, folder) if corpus else SAMPLE if on_sample else "",
         "questions": _named(questions, folder) if questions else OWN_QUESTIONS if corpus else SAMPLE_QUESTIONS,
     }
-    files = dict(_shared(*PAGES, *(["data/sample/**/*"] if on_sample else []))) | dict(_own(values))
-    return [name for name, text in files.items() if not _create(folder / name, text)]
+    files = dict(_shared(*IN_EVERY_STUDY, *(["data/sample/**/*"] if on_sample else []))) | dict(_own(values))
+    return {name: _without_dead_links(name, files) for name in files}
 
 
 def _named(path: Path, folder: Path) -> str:
@@ -45,25 +107,24 @@ def _own(values: dict[str, str]) -> Iterator[tuple[str, str]]:
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
     for path in sorted(path for path in OWN.rglob("*") if path.is_file()):
         name, text = path.relative_to(OWN).as_posix(), path.read_text(encoding="utf-8")
-        # Under their real names, these two would be taken for the settings of the folder that holds them here.
-        name = {"gitignore": ".gitignore", "settings.toml": "rag.toml"}.get(name, name)
+        name = REAL_NAMES.get(name, name)
         yield name, Template(text).safe_substitute(quoted) if name == "rag.toml" else text
 
 
 def _shared(*patterns: str) -> Iterator[tuple[str, str]]:
-    left_out = "|".join(map(re.escape, STUDY_ONLY))
-    for path in sorted(path for pattern in patterns for path in SHARED.glob(pattern) if path.is_file()):
-        name = path.relative_to(SHARED).as_posix()
-        if name.startswith(STUDY_ONLY) or path.name.startswith(".") or ".quarto_ipynb" in name or name.endswith("html"):
-            continue
-        text = path.read_text(encoding="utf-8")
-        if name == "_quarto.yml":
-            text = re.sub(rf"(?m)^ *- /?(?:{left_out}).*\n", "", text)
-            text = re.sub(r"(?m)^ *- section: .*\n *contents:\n(?! {10})", "", text)
-        yield (
-            name,
-            re.sub(rf"\[([^\]]+)\]\((?:\.\./|/)?((?:{left_out})[^)#]*)[^)]*\)", r"\1 (RAG Logbook's `\2`)", text),
-        )
+    for path in sorted(path for pattern in patterns for path in SHARED.glob(pattern)):
+        if path.is_file() and not path.name.startswith("."):
+            yield path.relative_to(SHARED).as_posix(), path.read_text(encoding="utf-8")
+
+
+def _without_dead_links(name: str, files: dict[str, str]) -> str:
+    """A link to a page that only RAG Logbook has, such as one of its manual, becomes text that says so."""
+
+    def link(found: re.Match[str]) -> str:
+        target = Path(os.path.normpath(Path(name).parent / found[2])).as_posix()
+        return found[0] if target in files else f"{found[1]} (RAG Logbook's `{target}`)"
+
+    return LINK_TO_A_PAGE.sub(link, files[name])
 
 
 def _create(path: Path, text: str) -> bool:

@@ -1,0 +1,51 @@
+"""The pages and notebooks that come with the package. A study's site shows each only when it has a record for it."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from rag import experiments
+from rag.analysis.rows import passed
+from rag.site.site import Site
+
+FOLDER = "methods"
+PAGES = Path(__file__).parent / "pages"
+STEMS = {"generate": "generation", "validation": "judge"}
+EXPERIMENTS = {path.parent.name: path.parent for path in Path(experiments.__file__).parent.glob("*/page.qmd")}
+
+
+def experiment_notebooks() -> dict[str, Path]:
+    """The notebook of each experiment that has one, by the experiment's name."""
+    paths = {name: folder / "notebook.ipynb" for name, folder in EXPERIMENTS.items()}
+    return {name: path for name, path in paths.items() if path.is_file()}
+
+
+def has_record(site: Site, experiment: str) -> bool:
+    return site.saved(STEMS.get(experiment, experiment)) is not None
+
+
+def write_pages(site: Site) -> None:
+    """Copy the pages that have something to show into `methods/`. One in `report/` of the same name replaces ours."""
+    root = site.study.root
+    for name, (source, has_content) in _pages(site).items():
+        copy = root / FOLDER / f"{name}.qmd"
+        if not has_content or (root / "report" / copy.name).exists():
+            copy.unlink(missing_ok=True)
+        elif not copy.exists() or copy.read_bytes() != source.read_bytes():  # `quarto preview` watches for writes
+            copy.parent.mkdir(exist_ok=True)
+            copy.write_bytes(source.read_bytes())
+    with suppress(OSError):  # Quarto's sidebar fails on a folder with no page
+        (root / FOLDER).rmdir()
+
+
+def _pages(site: Site) -> dict[str, tuple[Path, bool]]:
+    """Each page's source, and whether this study has anything for it to show."""
+    rows = [item for run in site.featured for item in run.items]
+    on_runs = {
+        "decision": any(passed(item) is not None for item in rows),
+        "diagnosis": any(item.claims for item in rows),
+        "repeats": any(run.record.repeats > 1 for run in site.runs),
+    }
+    pages = {name: (PAGES / f"{name}.qmd", has_content) for name, has_content in on_runs.items()}
+    return pages | {
+        STEMS.get(name, name): (folder / "page.qmd", has_record(site, name)) for name, folder in EXPERIMENTS.items()
+    }
