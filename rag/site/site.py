@@ -11,7 +11,7 @@ from rag.corpus.manifest import read_manifest
 from rag.errors import InputError
 from rag.records.schema import Question
 from rag.site.badges import badges
-from rag.site.holdings import Holdings
+from rag.site.index import RecordIndex
 from rag.tabular.questions import QuestionSet
 from rag.views.wording import who_judged
 
@@ -30,15 +30,15 @@ class Site:
     def __init__(self, study: "Study") -> None:
         self.study = study
         self._listed = [study.root / name for name in study.settings().report.published]
-        self._held = Holdings.of(study, self._listed)
+        self._index = RecordIndex.of(study, self._listed)
         self._badges: dict[Run, list[str]] = {}
-        self.published = [run for path in dict.fromkeys(self._listed) for run in self._held.runs if run.path == path]
+        self.published = [run for path in dict.fromkeys(self._listed) for run in self._index.runs if run.path == path]
 
     @cached_property
     def others(self) -> list["Run"]:
         """The unpublished runs, by phase and then newest first."""
         published = {run.path.resolve() for run in self.published}
-        runs = [run for run in self._held.runs if run.path.resolve() not in published]
+        runs = [run for run in self._index.runs if run.path.resolve() not in published]
         return sorted(
             runs, key=lambda run: (run.record.phase is None, run.record.phase, -run.record.created.timestamp())
         )
@@ -50,7 +50,7 @@ class Site:
     @property
     def damaged(self) -> dict[str, str]:
         """The records that can't be read, each with the cause."""
-        return {self.relative(path): cause for path, cause in self._held.damaged.items()}
+        return {self.relative(path): cause for path, cause in self._index.damaged.items()}
 
     @cached_property
     def phases(self) -> list["Run"]:
@@ -94,7 +94,7 @@ class Site:
 
     def all_saved(self, stem: str) -> list[Path]:
         """Each `STEM_*.json` that can be read, oldest first."""
-        made = {run.path: run.record.created.isoformat() for run in self.runs} | self._held.other_kinds
+        made = {run.path: run.record.created.isoformat() for run in self.runs} | self._index.other_kinds
         paths = [path for path in made if path.match(f"{stem}_*.json")]
         return sorted(paths, key=lambda path: (made[path], len(path.name), path))
 

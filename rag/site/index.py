@@ -36,7 +36,7 @@ KINDS: dict[str, type["BaseModel"]] = {
 
 
 @dataclass
-class Holdings:
+class RecordIndex:
     runs: list["Run"] = field(default_factory=list)
     other_kinds: dict[Path, str] = field(default_factory=dict)  # when each was made
     damaged: dict[Path, str] = field(default_factory=dict)  # what is wrong with each
