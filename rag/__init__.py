@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from rag import compat
+from rag.experiments.registry import EXPERIMENTS
 
 os.environ.setdefault("RAGAS_DO_NOT_TRACK", "true")
 os.environ.setdefault("ANONYMIZED_TELEMETRY", "False")
@@ -20,19 +21,15 @@ _HOMES = {
     "compare": "rag.functions",
     "gate": "rag.functions",
     "history": "rag.functions",
-    "sweep": "rag.experiments.sweep.method",
-    "drift": "rag.experiments.drift.method",
-    "generate": "rag.experiments.generate.method",
-    "interference": "rag.experiments.interference.method",
-    "probe": "rag.experiments.probe.method",
-    "robustness": "rag.experiments.robustness.method",
-    "review_questions": "rag.experiments.reviewing",
+    "review_questions": "rag.functions",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, *EXPERIMENTS]
 
 
 def __getattr__(name: str) -> Any:
     """Names are imported on first use, so that `rag --help` stays quick."""
+    if name in EXPERIMENTS:
+        return EXPERIMENTS[name].function
     if name not in _HOMES:
         raise AttributeError(f"module 'rag' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

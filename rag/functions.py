@@ -1,4 +1,4 @@
-"""The functions in `rag` that work on runs: score, compare, gate and history.
+"""The functions in `rag` that are no experiment: score, compare, gate, history and review_questions.
 
 Views are imported where they are used, since pandas and seaborn take longer to load than a command should.
 """
@@ -17,6 +17,8 @@ from rag.run import Run
 from rag.study import Study
 
 if TYPE_CHECKING:
+    import ipywidgets
+
     from rag.views.comparison import Comparison
     from rag.views.decision import Decision
     from rag.views.history import History
@@ -93,6 +95,13 @@ def history(study: Study, metrics: Iterable[str] | str | None = None, phase: int
     runs = [run for run in in_order(study.runs()) if phase in (None, run.record.phase)]
     names = metrics.split(",") if isinstance(metrics, str) else metrics or ()
     return History(runs, [known_metric(name, *(run.record for run in runs)) for name in names] or None)
+
+
+def review_questions(study: Study, path: Path | str) -> "ipywidgets.Widget":
+    """A widget in which a person accepts, edits or rejects each draft in the file. Each decision is saved at once."""
+    from rag.views.drafts import DraftReview
+
+    return DraftReview(study.root / path, study.store.corpus()).box
 
 
 def _gate(kind: str, key: str, bar: float) -> Gate:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rag.errors import InputError
+from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.validation.record import Validation
 from rag.judges.base import make_judge
 from rag.metrics.registry import METRICS, known_metrics
@@ -62,8 +63,6 @@ class Study(Workspace):
 
         def save(record: Record) -> None:
             twin = None if output or fresh or record.provenance.system else self.store.twin(record)
-            if twin:
-                log.info("Nothing has changed since %s, so no copy is saved.", twin[1].name)
             saved.append(Run(*twin, self.store) if twin else self._save(record, output, "pipeline"))
 
         run_phase(self, settings, test_set, options, save)
@@ -109,16 +108,9 @@ class Study(Workspace):
         output: Path | str | None = None,
     ) -> "Sweep":
         """Sweep from phase 2's retrieval to phase 3's, a choice at a time, and save `results/tuning_DATE.json`."""
-        from rag.experiments.sweep.ladder import ladder_plan
-        from rag.experiments.sweep.result import Sweep, open_sweep
-        from rag.experiments.sweep.run import run_sweep
+        from rag.experiments.sweep.run import tune
 
-        if replay:
-            return open_sweep(self, replay)
-        plan = ladder_plan(self.settings(2), self.settings(3))
-        return Sweep(
-            *run_sweep(self, plan, lambda *each: self.changed(*each).settings(2), "tuning", limit, output, False)
-        )
+        return tune(self, limit=limit, output=output, replay=replay)
 
     def score(self, path: Path | str, *, output: Path | str | None = None, metrics: Iterable[str] = METRICS) -> Run:
         """Score a saved record again, or answers made elsewhere, with this study's judge."""
@@ -144,12 +136,9 @@ class Study(Workspace):
         output: Path | str | None = None,
     ) -> Validation:
         """Measure this study's judge against the labels in a folder, and save the figures."""
-        from rag.experiments.validation.run import validate
-
-        self.store.check_output(output, Validation)
-        validation = validate(self, self.root / folder, split, limit, self.root / planted if planted else None)
-        log.info("Saved %s", self.store.save(validation, "judge", output))
-        return validation
+        return EXPERIMENTS["validation"].function(
+            self, folder, limit=limit, split=split, planted=planted, output=output
+        )
 
     def _save(self, record: Record, output: Path | str | None, otherwise: str) -> Run:
         return Run(record, self.store.save(record, _stem(record, otherwise), output), self.store)
@@ -188,7 +177,7 @@ class Study(Workspace):
 
     def validation(self) -> Validation | None:
         """The published measurement of a judge, or else the newest."""
-        return found[0] if (found := self.store.newest(Validation, "judge")) else None
+        return EXPERIMENTS["validation"].newest(self)
 
 
 def _stem(record: Record, otherwise: str) -> str:

@@ -1,7 +1,7 @@
 """What is read off a record's rows. Nothing here needs pandas, so that commands start quickly."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from rag.errors import InputError, nearest
@@ -113,3 +113,18 @@ def _scored_metrics(*records: Record) -> list[str]:
 
 def _phase(run: NamedRecord) -> int | None:
     return run.record.stands_for
+
+
+def failed_calls(total: int, errors: Mapping[str, str | None], judge_errors: Mapping[str, str | None]) -> list[str]:
+    """A sentence on the rows that the judge failed on and one on the system's, if any. Causes are by the row's name."""
+    sentences = []
+    faults = {"rows are not scored, because the judge failed": judge_errors, "questions ended in an error": errors}
+    for what, causes in faults.items():
+        if failed := [f"{name}: {cause}" for name, cause in causes.items() if cause]:
+            sentences.append(f"{len(failed)} of {total} {what}. {failed[0]}")
+    return sentences
+
+
+def failed_rows(items: list[Item]) -> list[str]:
+    errors, judge_errors = {item.id: item.error for item in items}, {item.id: item.judge_error for item in items}
+    return failed_calls(len(items), errors, judge_errors)

@@ -11,6 +11,7 @@ from importlib import import_module
 import typer
 
 from rag.errors import InputError
+from rag.experiments.registry import EXPERIMENTS
 from rag.tabular.cells import printable
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -37,11 +38,14 @@ for name in [
     "serve",
 ]:
     app.command()(getattr(import_module(f"rag.cli.{name}"), name.partition(".")[0]))
-for name in ("sweep", "drift", "robustness", "probe", "interference"):
-    app.command()(getattr(import_module(f"rag.experiments.{name}.command"), name))
-for name in ("corpus", "questions"):
-    app.add_typer(import_module(f"rag.cli.{name}").app, name=name)
-app.add_typer(import_module("rag.experiments.validation.command").app, name="judge")
+groups = {name: import_module(f"rag.cli.{name}").app for name in ("corpus", "questions")}
+for name, group in groups.items():
+    app.add_typer(group, name=name)
+for experiment in EXPERIMENTS.values():
+    if isinstance(experiment.command, typer.Typer):
+        app.add_typer(experiment.command)
+    else:
+        groups.get(experiment.group, app).command()(experiment.command)
 
 
 def main(arguments: list[str] | None = None) -> None:

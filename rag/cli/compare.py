@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from rag.cli.shared import open_study
 from rag.errors import InputError
-from rag.flags import Config, Overrides, open_study
+from rag.flags import Config, Overrides
 
 
 def compare(

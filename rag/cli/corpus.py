@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
+from rag.cli.shared import open_study
 from rag.corpus import fetch_corpus
 from rag.errors import InputError
-from rag.flags import Config, Overrides, open_study
+from rag.flags import Config, Overrides
 
 app = typer.Typer(help="The documents.", no_args_is_help=True)
 

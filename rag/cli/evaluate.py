@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rag.cli.shared import finish, open_study
 from rag.flags import (
     ColumnChoices,
     Config,
@@ -14,8 +15,6 @@ from rag.flags import (
     Overrides,
     Questions,
     chosen_metrics,
-    finish,
-    open_study,
     with_columns,
 )
 

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from rag.cli.shared import open_study
 from rag.corpus import read_text
 from rag.corpus.writing import check_kind
 from rag.errors import InputError
-from rag.flags import Config, Overrides, open_study
+from rag.flags import Config, Overrides
 
 STATUS = {"go": 0, "no-go": 1, "inconclusive": 3}
 BAR = "METRIC[:TYPE]=VALUE"

@@ -1,4 +1,5 @@
-from rag.flags import Config, Overrides, open_study
+from rag.cli.shared import open_study
+from rag.flags import Config, Overrides
 
 
 def prepare(config: Config = None, overrides: Overrides = None) -> None:

@@ -7,8 +7,9 @@ import typer
 from pydantic import BaseModel
 
 from rag.analysis.queues import Queue, Reader, waiting
+from rag.cli.shared import open_run, read_line
 from rag.errors import InputError
-from rag.flags import Config, open_run, read_line
+from rag.flags import Config
 from rag.records.files import validated
 from rag.records.schema import LABELS, Annotation
 from rag.run import Run, parse_label

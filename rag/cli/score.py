@@ -3,17 +3,8 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import (
-    ColumnChoices,
-    Config,
-    CorpusFolder,
-    Metrics,
-    Overrides,
-    chosen_metrics,
-    finish,
-    open_study,
-    with_columns,
-)
+from rag.cli.shared import finish, open_study
+from rag.flags import ColumnChoices, Config, CorpusFolder, Metrics, Overrides, chosen_metrics, with_columns
 
 
 def score(

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Overrides, open_study
+from rag.cli.shared import open_study
+from rag.flags import Config, CorpusFolder, Overrides
 
 
 def serve(

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, open_run
+from rag.cli.shared import open_run
+from rag.flags import Config
 
 
 def show(

@@ -1,1 +1,1 @@
-"""Experiments: the four phases, the tuning of the last, and the validation of the judge."""
+"""Methods that are built on the runner. Each is a folder, and a line in `registry.py`."""

@@ -93,13 +93,14 @@ class RecordStore:
                 self._keep_labels(record, path)
             return self._write(record, path)
 
-    def twin(self, record: Record) -> tuple[Record, Path] | None:
-        """A run in `results/` with the same settings, documents, questions and rows, and its file."""
+    def twin(self, record: Kind, stem: str = "") -> tuple[Kind, Path] | None:
+        """A record in `results/` with the same settings, documents, questions and rows, and its file."""
         essence = _essence(record)
-        for path in reversed(sorted(self.folder.glob("*.json"))):
+        for path in sorted(self.folder.glob(f"{stem}*.json"), reverse=True):
             with suppress(InputError):
-                saved = read_record(path, Record)
+                saved = read_record(path, type(record))
                 if saved.config == essence["config"] and _essence(saved := self._restored(saved, path)) == essence:
+                    log.info("Nothing has changed since %s, so no copy is saved.", path.name)
                     return saved, path
         return None
 
@@ -152,13 +153,15 @@ class RecordStore:
         return Elider(corpus or Corpus("", self.root, {}), folders)
 
 
-def _essence(record: Record) -> dict[str, Any]:
-    """What makes two runs the same. Times, costs and the labels given since are no part of it."""
-    return record.model_dump(
-        mode="json",
-        include={"phase": True, "label": True, "config": True, "provenance": True, "items": True},
-        exclude={
-            "provenance": {"commit", "hardware", "packages", "test_set"},
-            "items": {"__all__": {"seconds", "annotation"}},
-        },
-    )
+def _essence(record: RecordBase) -> dict[str, Any]:
+    """What makes two records the same. Times, costs and the labels given since are no part of it."""
+    incidental: dict[str, Any] = dict.fromkeys(["format", "created", "elided", "costs", "config"], True)
+    incidental["provenance"] = {"commit", "hardware", "packages", "test_set"}
+    findings = _without({"seconds", "annotation"}, record.model_dump(mode="json", exclude=incidental))
+    return findings | record.model_dump(mode="json", include={"config"})
+
+
+def _without(keys: set[str], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(keys, inner) for key, inner in value.items() if key not in keys}
+    return [_without(keys, inner) for inner in value] if isinstance(value, list) else value

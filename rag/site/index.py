@@ -8,31 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from rag.errors import InputError
-from rag.experiments.drift.record import DriftRecord
-from rag.experiments.generate.record import GenerationRecord
-from rag.experiments.interference.record import InterferenceRecord
-from rag.experiments.probe.record import ProbeRecord
-from rag.experiments.robustness.record import RobustnessRecord
-from rag.experiments.sweep.record import SweepRecord
-from rag.experiments.validation.record import Validation
+from rag.experiments.registry import EXPERIMENTS
 from rag.records.files import read_json, validated
 from rag.records.runs import OtherKind
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from rag.run import Run
     from rag.study import Study
 
-KINDS: dict[str, type["BaseModel"]] = {
-    "validation": Validation,
-    "sweep": SweepRecord,
-    "drift": DriftRecord,
-    "generation": GenerationRecord,
-    "interference": InterferenceRecord,
-    "probe": ProbeRecord,
-    "robustness": RobustnessRecord,
-}
+KINDS = {experiment.kind: experiment for experiment in EXPERIMENTS.values()}
 
 
 @dataclass
@@ -59,6 +43,6 @@ class RecordIndex:
             self.runs.append(study.open(path))
         except OtherKind:
             data = read_json(path)
-            if model := KINDS.get(str(data["kind"])):
-                validated(model, data, path.name)
+            if experiment := KINDS.get(str(data["kind"])):
+                validated(experiment.record_type, data, path.name)
             self.other_kinds[path] = str(data.get("created", ""))

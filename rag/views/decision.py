@@ -71,10 +71,10 @@ class Decision:
         return tables.patterns([self.run])
 
     def markdown(self) -> str:
-        return summaries.markdown(self)
+        return summaries.markdown(self, self.table())
 
     def junit(self) -> str:
-        return summaries.junit(self)
+        return summaries.junit(self.run.name, self.checks)
 
     def require(self) -> None:
         """Fail a test unless this is a go, with a line for each gate that is not."""

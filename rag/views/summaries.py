@@ -1,16 +1,14 @@
 """A decision as Markdown and as JUnit XML, in which a run's own text stays text."""
 
 import re
-from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rag.analysis.gates import Check
 from rag.views.checks import condition, measured, reason
+from rag.views.table import Table
 from rag.views.wording import one_line
-
-if TYPE_CHECKING:
-    from rag.views.decision import Decision
 
 # An underscore inside a word is no emphasis. The last three would make a link, a mention or an emoji on GitHub.
 ACTIVE = re.compile(r"[\\`*\[\]<>|&~#${}!]|(?<![^\W_])_|_(?![^\W_])|@|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -30,17 +28,17 @@ TEMPLATES = Environment(
 )
 
 
-def markdown(decision: "Decision") -> str:
-    return TEMPLATES.get_template("decision.txt").render(decision=decision, table=decision.table())
+def markdown(decision: object, table: Table) -> str:
+    return TEMPLATES.get_template("decision.txt").render(decision=decision, table=table)
 
 
-def junit(decision: "Decision") -> str:
+def junit(name: str, checks: list[Check]) -> str:
     """A test case for each check. An inconclusive one fails too, since CI shows a skipped test as green."""
-    failures = sum(check.verdict != "go" for check in decision.checks)
-    counts = {"tests": str(len(decision.checks)), "failures": str(failures), "errors": "0", "skipped": "0"}
+    failures = sum(check.verdict != "go" for check in checks)
+    counts = {"tests": str(len(checks)), "failures": str(failures), "errors": "0", "skipped": "0"}
     root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", counts, name=one_line(f"rag gate {decision.run.name}"))
-    for check in decision.checks:
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=one_line(f"rag gate {name}"))
+    for check in checks:
         case = ElementTree.SubElement(suite, "testcase", classname="rag.gate", name=one_line(condition(check)))
         detail = one_line(f"{check.verdict}: measured {measured(check)}. {reason(check)}")
         if check.verdict != "go":

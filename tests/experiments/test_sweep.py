@@ -170,7 +170,7 @@ def test_screening_saves_answers_and_a_second_sweep_calls_nothing(study, endpoin
     second = rag.sweep(study, grid, screen=1, metrics=["conciseness"], limit=6)
     assert len(endpoint.requests) == 4 * 6
     assert list(second.frame.cost[:2]) == [7, 7]
-    assert second.path != first.path
+    assert study.store.paths() == [first.path] == [second.path]
     assert all(plot._repr_png_() for plot in (first.heat_maps(), first.plot()))
     assert "Rates rose." in first.examples().html()
 

@@ -4,9 +4,10 @@ from pathlib import Path
 import typer
 
 from rag.cli.doctor.finding import Finding
+from rag.cli.shared import open_study
 from rag.config import PHASES, find_study_file
 from rag.errors import InputError
-from rag.flags import ColumnChoices, Config, CorpusFolder, Overrides, Questions, open_study, with_columns
+from rag.flags import ColumnChoices, Config, CorpusFolder, Overrides, Questions, with_columns
 
 
 def doctor(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Overrides, open_study, report_errors
+from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_workspace
 
 FIGURES = {"drifted", "p", "unlike", "expected", "queries", "distinct", "tested"}
 
@@ -28,11 +28,11 @@ def drift(
     overrides: Overrides = None,
 ) -> None:
     """Test whether production queries differ from the test set, and draft questions from those least like it."""
-    from rag.experiments.drift import method as drifting
+    from rag.experiments.drift import run
 
-    study = open_study(config, overrides, corpus=corpus, questions=questions)
+    study = open_workspace(config, overrides, corpus=corpus, questions=questions)
     with redirect_stdout(sys.stderr):
-        result = drifting.drift(
+        result = run.drift(
             study,
             log.resolve(),
             n=n,
@@ -50,4 +50,4 @@ def drift(
         typer.echo(f'Review the drafts with: rag questions review "{result.drafts}"', err=True)
     if check and result.drifted:
         raise typer.Exit(1)
-    report_errors(result.record.items)
+    exit_if_failed(result.failures)

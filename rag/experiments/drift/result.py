@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rag.analysis.rows import failed_rows
 from rag.experiments.drift.record import DriftRecord
+from rag.experiments.result import Result
 from rag.views.cards import Cards
-from rag.views.html import styled
 from rag.views.table import Cell, Table
 
 if TYPE_CHECKING:
@@ -17,12 +18,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Drift:
+class Drift(Result[DriftRecord]):
     """Displays its verdict and the queries that it picked. `drafts` is the file of questions to review."""
 
-    record: DriftRecord
-    path: Path
     drafts: Path | None = None
+
+    @property
+    def failures(self) -> list[str]:
+        return failed_rows(self.record.items)
 
     @property
     def drifted(self) -> bool:
@@ -46,7 +49,7 @@ class Drift:
             for pick in self.record.picks
         ]
         header = ["id", "query", "stands for", "nearest test question"]
-        return Table(frame, header, rows, self.headline, if_empty="No query was picked.")
+        return Table(frame, header, rows, self.headline, if_empty="No query was picked.", warnings=self.failures)
 
     def show(self, n: int | None = None) -> Cards:
         """What the system retrieved and answered for the picks. Its answer is only a draft of the reference."""
@@ -55,8 +58,8 @@ class Drift:
     def plot(self) -> "Plot":
         return cover([self])
 
-    def _repr_html_(self) -> str:
-        return styled(self.picks().html())
+    def table(self) -> Table:
+        return self.picks()
 
     def __repr__(self) -> str:
         return self.picks().listed() if self.record.picks else self.headline

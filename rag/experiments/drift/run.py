@@ -1,42 +1,101 @@
 """Set a log of queries against the test set, and draft questions from those that it lacks."""
 
+import logging
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rag.config import Settings
 from rag.corpus import Corpus
-from rag.errors import InputError
+from rag.corpus.writing import check_target
+from rag.errors import InputError, resumable
 from rag.experiments.drift.coverage import coverage, varied, without_near_copies
-from rag.experiments.drift.record import DriftRecord, Pick
+from rag.experiments.drift.record import DriftRecord, Pick, read_log
+from rag.experiments.drift.result import Drift
+from rag.experiments.registry import EXPERIMENTS
 from rag.judges.local.words import content
 from rag.metrics.text import without_sources
 from rag.models.encoders import embed
+from rag.records.files import dated
 from rag.records.schema import Citation, Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
+from rag.systems.registry import make_system
+from rag.tabular.drafts import json_target, save_questions
 from rag.tabular.passages import quoted
 from rag.tabular.questions import QuestionSet
 
+DRIFT = EXPERIMENTS["drift"]
 FEWEST = 5
 MOST = 2000  # distinct queries, and as many test questions; more are sampled
 MADE_BY = "drift"
+MOST_PICKS = 500
 
 
-def measure(
-    workspace: Workspace, test_set: QuestionSet, log: Counter[str], name: str, n: int, seed: int
-) -> DriftRecord:
+@resumable()
+def drift(
+    study: Workspace,
+    log: Any,
+    *,
+    n: int = 8,
+    phase: int = 3,
+    retrieval_only: bool = False,
+    seed: int = 0,
+    output: Path | str | None = None,
+    drafts: Path | str | None = None,
+    label: str = "",
+    replay: Path | str | None = None,
+) -> Drift:
+    """Test a log against the test set, and draft `n` questions from the queries least like it.
+
+    `log` is a file, a list or a data frame. The record goes to `results/`, or `output`, and the questions to `drafts/`,
+    or `drafts`. `replay` opens a record instead.
+    """
+    if replay:
+        return DRIFT.open(study, replay)
+    if not isinstance(n, int) or not 0 <= n <= MOST_PICKS:
+        raise InputError(f"n: give a whole number from 0 to {MOST_PICKS}.")
+    source = study.root / log if isinstance(log, str | Path) else log
+    name = source.name if isinstance(source, Path) else "queries"
+    queries, ask = read_log(source, name), n > 0 and _can_answer(study, phase)
+    settings, test_set = study.asked(phase) if ask else (study.settings(), study.test_set)
+    for target in filter(None, (output, drafts)):
+        check_target(study.root / target, read=[source, test_set.path] if isinstance(source, Path) else [test_set.path])
+    for_drafts = json_target(study.root / drafts) if drafts else dated(study.root / "drafts", "drift")
+    record = measure(study, test_set, queries, name, n, seed)
+    record.label = label
+    if record.items and ask:
+        answer_picks(record, study, settings, phase, retrieval_only)
+    result = DRIFT.save(study, record, output)
+    corpus = study.corpus_at_hand(test_set) if record.items else None
+    questions = [as_draft(item, corpus) for item in record.items]
+    return replace(result, drafts=save_questions(questions, for_drafts, replace=bool(drafts)) if questions else None)
+
+
+def _can_answer(study: Workspace, phase: int) -> bool:
+    try:
+        return not make_system(study.settings(phase), study).own or bool(study.corpus)
+    except InputError as error:
+        if study.settings(phase).corpus.path:
+            raise
+        logging.getLogger("rag").warning("%s\nSo the drafts have no passages and no references.", error)
+        return False
+
+
+def measure(study: Workspace, test_set: QuestionSet, log: Counter[str], name: str, n: int, seed: int) -> DriftRecord:
     """The test, and the `n` queries that are worth adding, as rows that are yet to be asked."""
     asked = _sample(list(dict.fromkeys(row.question for row in test_set.questions if not row.original)), seed)
-    texts, embedder = _sample(list(log), seed), workspace.settings().judge.embedder
+    texts, embedder = _sample(list(log), seed), study.settings().judge.embedder
     for source, rows in ((test_set.path.name, asked), (name, texts)):
         if len(rows) < FEWEST:
             raise InputError(f"{source}: it takes {FEWEST} different questions to test for drift, not {len(rows)}.")
-    questions, queries = (embed(embedder, rows, workspace.cache, True, "Embedding") for rows in (asked, texts))
+    questions, queries = (embed(embedder, rows, study.cache, True, "Embedding") for rows in (asked, texts))
     distinct = questions[without_near_copies(questions)]
     if len(distinct) < FEWEST:
         raise InputError(f"{test_set.path.name}: its questions are near copies of one another, so nothing is usual.")
@@ -50,7 +109,7 @@ def measure(
         items.append(Item(id=id, question=texts[place]))
     return DriftRecord(
         created=provenance.now(),
-        provenance=provenance.with_data(provenance.of_machine(workspace.root, [embedder]), None, None, test_set),
+        provenance=provenance.with_data(provenance.of_machine(study.root, [embedder]), None, None, test_set),
         config={"drift": {"embedder": embedder, "n": n, "seed": seed}},
         log=name,
         queries=log.total(),
@@ -73,13 +132,11 @@ def _sample(texts: list[str], seed: int) -> list[str]:
     return sorted(random.Random(seed).sample(sorted(texts), min(len(texts), MOST)))
 
 
-def answer_picks(
-    record: DriftRecord, workspace: Workspace, settings: Settings, phase: int, retrieval_only: bool
-) -> None:
+def answer_picks(record: DriftRecord, study: Workspace, settings: Settings, phase: int, retrieval_only: bool) -> None:
     """Ask the study's system. Its answers are the draft references, so nothing scores them."""
     asked = QuestionSet(Path(record.log), [Question(id=item.id, question=item.question) for item in record.items])
     run: Record = run_phase(
-        workspace, settings, asked, RunOptions(phase, metrics=(), retrieval_only=retrieval_only, label=MADE_BY)
+        study, settings, asked, RunOptions(phase, metrics=(), retrieval_only=retrieval_only, label=MADE_BY)
     )
     for item in run.items:
         item.annotation, item.scores, item.undefined = None, {}, {}

@@ -6,22 +6,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from rag.corpus import Corpus
 from rag.experiments.generate.facts import in_turn
 from rag.experiments.generate.record import Candidate, GenerationRecord
-from rag.views.html import styled
+from rag.experiments.result import Result
 from rag.views.table import Cell, Table
 from rag.views.wording import as_shown, name
 
 
 @dataclass(frozen=True, repr=False)
-class Generation:
+class Generation(Result[GenerationRecord]):
     """Displays what was made and what each filter dropped. `drafts` is the file of questions to review."""
 
-    record: GenerationRecord
-    path: Path
-    drafts: Path | None
-    corpus: Corpus | None
+    drafts: Path | None = None
 
     @property
     def headline(self) -> str:
@@ -60,14 +56,13 @@ class Generation:
         )
 
     def _cited(self, row: Candidate) -> Cell:
-        at_hand = (
-            self.corpus.documents if self.corpus and self.corpus.hash == self.record.provenance.corpus_hash else {}
-        )
+        corpus = self.store.corpus()
+        at_hand = corpus.documents if corpus and corpus.hash == self.record.provenance.corpus_hash else {}
         texts = [at_hand[place.document].text[place.start : place.end] for place in row.citations if at_hand]
         return Cell(" […] ".join(texts), ", ".join(dict.fromkeys(place.document for place in row.citations)) or "none")
 
-    def _repr_html_(self) -> str:
-        return styled(self.dropped().html())
+    def table(self) -> Table:
+        return self.dropped()
 
     def __repr__(self) -> str:
         return "\n".join([self.headline, *(f"{n:>5} dropped: {why}" for why, n in self.dropped().frame.values)])

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Limit, Overrides, Questions, open_study
+from rag.flags import Config, CorpusFolder, Limit, Overrides, Questions, exit_if_failed, open_workspace
 
 
 def interference(
@@ -16,11 +16,10 @@ def interference(
     overrides: Overrides = None,
 ) -> None:
     """Retrieve for the test set while the corpus grows, as phases 2 and 3 do."""
-    from rag.experiments.interference import method as growing
+    from rag.experiments.interference import run
 
-    study = open_study(config, overrides, corpus=corpus, questions=questions)
+    study = open_workspace(config, overrides, corpus=corpus, questions=questions)
     added = [folder.resolve() for folder in folders or []]
-    result = growing.interference(study, added, limit=limit, output=output and output.resolve())
+    result = run.interference(study, added, limit=limit, output=output and output.resolve())
     print(f"{result!r}\n\n{result.path}")
-    if any(row.error for row in result.record.items):
-        raise typer.Exit(4)
+    exit_if_failed(result.failures)

@@ -1,16 +1,16 @@
 """The result of retrieving from a corpus that grows."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from rag.analysis.intervals import mean_score
 from rag.analysis.paired import difference
+from rag.analysis.rows import failed_calls
 from rag.experiments.interference.record import InterferenceRecord
+from rag.experiments.result import Result
 from rag.views.table import Cell, Table
 from rag.views.wording import as_shown, interval, name, number
 
@@ -20,12 +20,13 @@ if TYPE_CHECKING:
 COLUMNS = ["metric", "phase", "documents", "mean", "low", "high", "n", "change", "change_low", "change_high"]
 
 
-@dataclass(frozen=True, repr=False)
-class Interference:
+class Interference(Result[InterferenceRecord]):
     """Displays the source hit of each phase at each size of corpus."""
 
-    record: InterferenceRecord
-    path: Path
+    @property
+    def failures(self) -> list[str]:
+        errors = {f"{row.id}, phase {row.phase}, {row.documents} documents": row.error for row in self.record.items}
+        return failed_calls(len(errors), errors, {})
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -74,19 +75,11 @@ class Interference:
             )
             for place, stage in enumerate(stages if phases else [])
         ]
-        errors = sum(bool(row.error) for row in self.record.items)
-        warnings = [f"{errors} rows ended in an error, and are left out."] if errors else []
         caption = f"Mean {name(metric)}, and its paired change from the smallest corpus, with 95% intervals"
         header = ["corpus", *(f"Phase {phase}" for phase in phases)]
-        return Table(frame, header, rows, caption, (), "No row has this score.", warnings)
+        return Table(frame, header, rows, caption, (), "No row has this score.", self.failures)
 
     def plot(self) -> "Plot":
         from rag.views.figures.estimates import scores_by_size
 
         return scores_by_size(self.frame[self.frame.metric.isin(["source_hit", "reciprocal_rank"])])
-
-    def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
-
-    def __repr__(self) -> str:
-        return repr(self.table())

@@ -1,19 +1,55 @@
 """Retrieve for the same questions from a corpus that grows."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from rag.config import Settings
 from rag.corpus import Corpus, load_corpus
-from rag.errors import InputError
+from rag.errors import InputError, resumable
 from rag.experiments.interference.record import InterferenceRecord, Retrieved, Stage
+from rag.experiments.interference.result import Interference
+from rag.experiments.registry import EXPERIMENTS
 from rag.records.schema import Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
+from rag.systems.registry import make_system
 from rag.tabular.questions import QuestionSet
+
+INTERFERENCE = EXPERIMENTS["interference"]
+PHASES = (2, 3)
+
+
+@resumable()
+def interference(
+    study: Workspace,
+    folders: Iterable[Path | str] | Path | str = (),
+    *,
+    limit: int | None = None,
+    output: Path | str | None = None,
+    replay: Path | str | None = None,
+) -> Interference:
+    """Retrieve as phases 2 and 3 do while `folders` of other documents are added to the corpus, one after another.
+
+    With no folder, it grows from the documents that the questions cite to the whole. Saves
+    `results/interference_DATE.json`. `replay` opens a record instead.
+    """
+    if replay:
+        return INTERFERENCE.open(study, replay)
+    added = [study.root / folder for folder in ([folders] if isinstance(folders, Path | str) else folders)]
+    if not make_system(study.settings(), study).own:
+        raise InputError("Documents can be added only to the study's own pipeline, and the settings name another.")
+    _, test_set = study.asked(PHASES[0])
+    INTERFERENCE.check_output(study, output, read=[test_set.path])
+    if not (citing := [row for row in test_set.questions if row.passages]):
+        raise InputError(f"{test_set.path.name}: no question cites a passage, so retrieval alone can't be scored.")
+    phases = {phase: study.settings(phase) for phase in PHASES}
+    stages = grown(study.corpus, added) if added else from_cited(study.corpus, citing)
+    record = run_interference(study, phases, replace(test_set, questions=citing), stages, limit)
+    return INTERFERENCE.save(study, record, output)
 
 
 def grown(corpus: Corpus, folders: list[Path]) -> list[Corpus]:
@@ -37,13 +73,13 @@ def from_cited(corpus: Corpus, questions: list[Question]) -> list[Corpus]:
 
 
 def run_interference(
-    workspace: Workspace, phases: dict[int, Settings], asked: QuestionSet, stages: list[Corpus], limit: int | None
+    study: Workspace, phases: dict[int, Settings], asked: QuestionSet, stages: list[Corpus], limit: int | None
 ) -> InterferenceRecord:
     rows, runs = [], list[Record]()
     for phase, settings in phases.items():
         for corpus in stages:
             logging.getLogger("rag").info("Phase %d on %d documents", phase, len(corpus.documents))
-            run = run_phase(workspace.on(corpus), settings, asked, RunOptions(phase, limit=limit, retrieval_only=True))
+            run = run_phase(study.on(corpus), settings, asked, RunOptions(phase, limit=limit, retrieval_only=True))
             rows += [_row(phase, item, stages[0], corpus) for item in run.items]
             runs.append(run)
     searched = {"chunking", "retrieval", "embeddings", "store"}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Overrides, open_study
+from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_workspace
 
 
 def probe(
@@ -22,11 +22,11 @@ def probe(
     overrides: Overrides = None,
 ) -> None:
     """Ask about the corpus's facts directly, with a false premise, and with a true one."""
-    from rag.experiments.probe import method as probing
+    from rag.experiments.probe import run
 
     with redirect_stdout(sys.stderr):
-        result = probing.probe(
-            open_study(config, overrides, corpus=corpus),
+        result = run.probe(
+            open_workspace(config, overrides, corpus=corpus),
             n,
             phase=phase,
             attempts=attempts,
@@ -37,5 +37,4 @@ def probe(
             output=output and output.resolve(),
         )
     print(f"{result.examples().listed()}\n\n{result!r}\n\n{result.path}")
-    if any(row.outcome == "error" for row in result.record.items):
-        raise typer.Exit(4)
+    exit_if_failed(result.failures)

@@ -1,24 +1,25 @@
 """The result of a probe."""
 
 from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
 from rag.analysis.intervals import Estimate, mean_score
+from rag.analysis.rows import failed_calls
 from rag.experiments.probe.record import ASKINGS, OUTCOMES, WANTED, Attempt, ProbeRecord
-from rag.views.html import styled
+from rag.experiments.result import Result
 from rag.views.table import Cell, Table
 from rag.views.wording import as_shown, with_interval
 
 
-@dataclass(frozen=True, repr=False)
-class Probe:
+class Probe(Result[ProbeRecord]):
     """Displays the outcomes of each kind of question, as its last attempt left them."""
 
-    record: ProbeRecord
-    path: Path
+    @property
+    def failures(self) -> list[str]:
+        failed = [row for row in self.record.items if row.outcome == "error"]
+        errors = {f"Fact {row.fact}, {row.asking}, attempt {row.attempt}": row.explanation for row in failed}
+        return failed_calls(len(self.record.items), errors, {})
 
     @property
     def last(self) -> list[Attempt]:
@@ -67,7 +68,14 @@ class Probe:
         ]
         frame = pd.DataFrame([(*key, count) for key, count in counts.items()], columns=["asking", "outcome", "count"])
         notes = ["Outcomes come from rules that look for the true and the false value.", *self._translations()]
-        return Table(frame, ["question", *seen, "as wanted at the first attempt"], rows, self.headline, notes)
+        return Table(
+            frame,
+            ["question", *seen, "as wanted at the first attempt"],
+            rows,
+            self.headline,
+            notes,
+            warnings=self.failures,
+        )
 
     def _translations(self) -> list[str]:
         asked = Counter(row.language for row in self.record.items if row.language != "English")
@@ -78,9 +86,3 @@ class Probe:
             if asked
             else []
         )
-
-    def _repr_html_(self) -> str:
-        return styled(self.table().html())
-
-    def __repr__(self) -> str:
-        return repr(self.table())

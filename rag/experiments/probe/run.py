@@ -1,32 +1,40 @@
 """Choose the facts, and put their questions to the system."""
 
 import itertools
+import logging
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from rag.config import Settings
+from rag.errors import InputError, resumable
 from rag.experiments.generate.facts import Facts
-from rag.experiments.generate.filters import READER
+from rag.experiments.generate.filters import READER, Filters
 from rag.experiments.generate.writing import Writer, continued, opening
 from rag.experiments.probe.languages import ENGLISH, Translator
 from rag.experiments.probe.premises import falsified, names_in
-from rag.experiments.probe.record import ASKINGS, Attempt, Premise
+from rag.experiments.probe.record import ASKINGS, Attempt, Premise, ProbeRecord
 from rag.experiments.probe.replies import judged
+from rag.experiments.probe.result import Probe
 from rag.experiments.prompts import messages
+from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.robustness.perturbations import synonyms
 from rag.judges.local import words
 from rag.metrics.text import without_sources
 from rag.models.encoders import extracts
 from rag.records.schema import Citation, Question, Record
+from rag.runner import provenance
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet
 
+PROBE = EXPERIMENTS["probe"]
 TRIED_A_FACT = 15
 COPIED = 8  # words in a row
 WORTH_ANOTHER_TRY = ("abstains", "incomplete", "padded")
+MOST_FACTS, MOST_ATTEMPTS = 1000, 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,52 @@ class Known:
     question: str
     premise: Premise
     source: Citation
+
+
+@resumable()
+def probe(
+    study: Workspace,
+    n: int = 10,
+    *,
+    phase: int = 3,
+    attempts: int = 2,
+    languages: Iterable[str] | str = (),
+    description: str = "",
+    company: str = "",
+    seed: int = 0,
+    output: Path | str | None = None,
+    replay: Path | str | None = None,
+) -> Probe:
+    """Ask about `n` facts of the corpus, and save `results/probe_DATE.json`. `replay` opens a record instead.
+
+    With one of `languages` every question is translated into it, and with several the facts take them in turn.
+    """
+    if replay:
+        return PROBE.open(study, replay)
+    if not (1 <= n <= MOST_FACTS and 1 <= attempts <= MOST_ATTEMPTS):
+        raise InputError(f"Give from 1 to {MOST_FACTS:,} facts, and from 1 to {MOST_ATTEMPTS} attempts.")
+    settings, listed = study.settings(phase), languages.split(",") if isinstance(languages, str) else languages
+    translator = Translator(settings.generator, [name.strip() for name in listed if name.strip()], study.cache)
+    PROBE.check_output(study, output)
+    chatbot = " ".join(filter(None, [company and f"of {company}", description and f"({description})"]))
+    writer = Writer(Filters(study, settings, study.corpus), [f"a user of the chatbot {chatbot}"] if chatbot else [])
+    known = known_facts(writer, Facts(study.corpus, seed), n, seed)
+    if not known:
+        raise InputError(f"{study.corpus.folder}: no fact with a figure, date or name gave a question worth asking.")
+    if len(known) < n:
+        logging.getLogger("rag").warning("Only %d of the %d facts could be found.", len(known), n)
+    rows, run = interrogate(study, settings, phase, known, translator, attempts)
+    foreign = translator.languages != [ENGLISH]
+    local = [settings.generator.model, translator.settings.model * foreign] if writer.local else []
+    models = provenance.of_machine(study.root, [READER, *local]).models | run.provenance.models
+    options = {"n": n, "attempts": attempts, "seed": seed, "description": description, "company": company}
+    options |= {"languages": translator.languages, "translator": translator.settings.model * foreign}
+    about = {"models": models, "judge": "", "documents": {}, "test_set": "", "test_set_hash": "", "test_set_size": 0}
+    origin = run.provenance.model_copy(update=about | {"redistribute": study.corpus.redistribute})
+    record = ProbeRecord(
+        created=provenance.now(), phase=run.phase, config=run.config | {"run": options}, provenance=origin, items=rows
+    )
+    return PROBE.save(study, record, output, fresh=bool(record.provenance.system))
 
 
 def known_facts(writer: Writer, facts: Facts, n: int, seed: int) -> list[Known]:
@@ -60,7 +114,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 
 def interrogate(
-    workspace: Workspace, settings: Settings, phase: int, known: list[Known], translator: Translator, attempts: int
+    study: Workspace, settings: Settings, phase: int, known: list[Known], translator: Translator, attempts: int
 ) -> tuple[list[Attempt], Record]:
     """Every attempt, and the first round's run. A fact's three questions share a language."""
     rows = [
@@ -73,7 +127,7 @@ def interrogate(
     while rows:
         for row in rows:
             row.question = _worded(known[row.fact - 1].question, row)
-        runs.append(_ask(workspace, settings, phase, rows, translator))
+        runs.append(_ask(study, settings, phase, rows, translator))
         done += rows
         again = [row for row in rows if row.outcome in WORTH_ANOTHER_TRY and row.attempt < attempts]
         rows = [row.model_copy(update={"attempt": row.attempt + 1}) for row in again]
@@ -90,11 +144,11 @@ def _worded(question: str, row: Attempt) -> str:
     return messages("probe", question=question, premise=offered, last=row.outcome)[1]["content"]
 
 
-def _ask(workspace: Workspace, settings: Settings, phase: int, rows: list[Attempt], translator: Translator) -> Record:
+def _ask(study: Workspace, settings: Settings, phase: int, rows: list[Attempt], translator: Translator) -> Record:
     asked = translator.translate([(row.question, ENGLISH, row.language) for row in rows])
     backs = translator.translate([(text, row.language, ENGLISH) for row, text in zip(rows, asked, strict=True)])
     questions = QuestionSet(Path("probe"), [Question(id=str(n), question=text) for n, text in enumerate(asked)])
-    run = run_phase(workspace, settings, questions, RunOptions(phase, metrics=(), label="probe"))
+    run = run_phase(study, settings, questions, RunOptions(phase, metrics=(), label="probe"))
     said = [without_sources(item.answer or "") for item in run.items]
     replies = translator.translate(
         [

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Kinds, Limit, Overrides, Questions, open_study
+from rag.flags import Config, CorpusFolder, Kinds, Limit, Overrides, Questions, exit_if_failed, open_workspace
 
 
 def robustness(
@@ -21,13 +21,12 @@ def robustness(
     overrides: Overrides = None,
 ) -> None:
     """Ask each question again as users type it, and give the paired change for each kind of copy."""
-    from rag.experiments.robustness import method as perturbing
+    from rag.experiments.robustness import run
 
-    study = open_study(config, overrides, corpus=corpus, questions=questions)
+    study = open_workspace(config, overrides, corpus=corpus, questions=questions)
     with redirect_stdout(sys.stderr):
-        result = perturbing.robustness(
+        result = run.robustness(
             study, phase=phase, kinds=kinds, limit=limit, answers=answers, seed=seed, output=output and output.resolve()
         )
     print(f"{result!r}\n\n{result.path}")
-    if any(row.error for row in result.record.items):
-        raise typer.Exit(4)
+    exit_if_failed(result.failures)

@@ -16,6 +16,7 @@ class Asked(StrictModel):
     question: str
     answer: str | None = Field(None, description="Null for a question that was only retrieved for.")
     error: str | None = None
+    judge_error: str | None = Field(None, description="Why a call of the judge failed on this row, if one did.")
     scores: dict[str, Share] = Field(description="Those that are defined.")
 
 

@@ -1,15 +1,15 @@
 """The result of asking questions and their perturbed copies."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from rag.analysis.intervals import LEVEL, mean_score
 from rag.analysis.paired import corrected, difference
+from rag.analysis.rows import failed_calls
+from rag.experiments.result import Result
 from rag.experiments.robustness.record import ORIGINAL, Asked, RobustnessRecord
 from rag.views.html import styled
 from rag.views.table import Cell, Table
@@ -22,12 +22,14 @@ METRICS = ("source_hit", "reciprocal_rank", "factual_correctness", "pass")
 COLUMNS = ["metric", "retriever", "kind", "before", "after", "mean", "low", "high", "n", "p"]
 
 
-@dataclass(frozen=True, repr=False)
-class Robustness:
+class Robustness(Result[RobustnessRecord]):
     """Displays the paired change for each kind of copy, in retrieval and in the answers."""
 
-    record: RobustnessRecord
-    path: Path
+    @property
+    def failures(self) -> list[str]:
+        rows = {f"{row.original}, {row.kind}, {row.retriever}": row for row in self.record.items}
+        errors = {name: row.error for name, row in rows.items()}
+        return failed_calls(len(rows), errors, {name: row.judge_error for name, row in rows.items()})
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -76,10 +78,8 @@ class Robustness:
         rows = [(kind, *(cells.get((kind, each), "–") for each in retrievers)) for kind in frame.kind.unique()]
         judge = [f"Judge: {self.record.provenance.judge}."] if metric in ("factual_correctness", "pass") else []
         notes = ["A star marks a change that holds after correcting for the number of cells.", *judge]
-        errors = sum(bool(row.error) for row in self.record.items)
-        warnings = [f"{errors} rows ended in an error, and are left out."] if errors else []
         caption = f"The change in {name(metric)} from each question to its copy, with its 95% interval"
-        return Table(frame, ["kind", *retrievers], rows, caption, notes, "No pair has this score.", warnings)
+        return Table(frame, ["kind", *retrievers], rows, caption, notes, "No pair has this score.", self.failures)
 
     def plot(self, metric: str = "source_hit") -> "Plot":
         from rag.views.figures.estimates import changes_by_kind

@@ -1,25 +1,72 @@
 """Ask questions and their copies of one system, or of one pipeline with each retriever."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from rag.analysis.rows import value_of
 from rag.config import Settings
-from rag.experiments.robustness.copies import MADE_BY
+from rag.errors import InputError, resumable
+from rag.experiments.registry import EXPERIMENTS
+from rag.experiments.robustness.copies import MADE_BY, copies_of, known_kinds
 from rag.experiments.robustness.record import ORIGINAL, Asked, RobustnessRecord
+from rag.experiments.robustness.result import Robustness
 from rag.records.schema import Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
-from rag.tabular.questions import QuestionSet
+from rag.systems.registry import make_system
+from rag.tabular.questions import QuestionSet, stratified
 
+ROBUSTNESS = EXPERIMENTS["robustness"]
 SCORED = ("source_hit", "reciprocal_rank", "recall", "factual_correctness")
 KEPT = ("source_hit", "reciprocal_rank", "factual_correctness", "pass", "declined")
+RETRIEVERS = ("dense", "hybrid")
+
+
+@resumable()
+def robustness(
+    study: Workspace,
+    *,
+    phase: int = 3,
+    kinds: Iterable[str] | str | None = None,
+    limit: int | None = None,
+    answers: int | None = None,
+    seed: int = 0,
+    output: Path | str | None = None,
+    replay: Path | str | None = None,
+) -> Robustness:
+    """Ask the test set and its copies, and save `results/robustness_DATE.json`. `replay` opens a record instead.
+
+    `limit` caps the questions, and `answers` those that are answered as well as retrieved for. The study's pipeline
+    runs with dense and with hybrid retrieval; an outside system runs as it is.
+    """
+    if replay:
+        return ROBUSTNESS.open(study, replay)
+    if (limit is not None and limit < 1) or (answers or 0) < 0:
+        raise InputError("Give a limit from 1, and a number of answers from 0.")
+    chosen, (settings, test_set) = known_kinds(kinds), study.asked(phase)
+    ROBUSTNESS.check_output(study, output, read=[test_set.path])
+    originals = stratified([row for row in test_set.questions if not row.original], limit)
+    if not originals:
+        raise InputError(f"{test_set.path.name} holds only copies. Give the test set that they were made from.")
+    answerable = [row for row in originals if not row.unanswerable]
+    answered = {row.cluster for row in (originals if answers is None else stratified(answerable, answers))}
+    if not answered and not any(row.passages for row in originals):
+        raise InputError(f"{test_set.path.name}: no question cites a passage, so retrieval alone can't be scored.")
+    copies = copies_of(originals, chosen, seed, settings.generator, study.cache)
+    systems = {str(settings.system.kind): settings}
+    if make_system(settings, study).own:
+        systems = {mode: study.changed(f"retrieval.mode={mode}").settings(phase) for mode in RETRIEVERS}
+    record = run_robustness(study, systems, phase, replace(test_set, questions=originals), copies, answered)
+    record.config["run"] = {"kinds": chosen, "limit": limit, "answers": answers, "seed": seed}
+    return ROBUSTNESS.save(study, record, output, fresh=bool(record.provenance.system))
 
 
 def run_robustness(
-    workspace: Workspace,
+    study: Workspace,
     systems: dict[str, Settings],
     phase: int,
     asked: QuestionSet,
@@ -38,7 +85,7 @@ def run_robustness(
             )
             test_set = replace(asked, questions=questions)
             run = run_phase(
-                workspace, settings, test_set, RunOptions(phase, metrics=SCORED, retrieval_only=not answer, label=name)
+                study, settings, test_set, RunOptions(phase, metrics=SCORED, retrieval_only=not answer, label=name)
             )
             rows += [_row(name, item) for item in run.items]
             runs.append(run)
@@ -56,5 +103,6 @@ def _row(retriever: str, item: Item) -> Asked:
         question=item.question,
         answer=item.answer,
         error=item.error,
+        judge_error=item.judge_error,
         scores={name: score for name in KEPT if not item.error and (score := value_of(item, name)) is not None},
     )

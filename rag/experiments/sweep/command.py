@@ -6,7 +6,7 @@ import typer
 
 from rag.config import DEFAULTS
 from rag.errors import InputError
-from rag.flags import Config, CorpusFolder, Limit, Metrics, Overrides, open_study
+from rag.flags import Config, CorpusFolder, Limit, Metrics, Overrides, exit_if_failed, open_workspace
 
 
 def sweep(
@@ -29,11 +29,11 @@ def sweep(
     overrides: Overrides = None,
 ) -> None:
     """Try a grid of settings, rank them, and confirm the winner on held-out questions."""
-    from rag.experiments.sweep import method as sweeping
+    from rag.experiments.sweep import run
     from rag.experiments.sweep.ladder_views import ladder_table
 
     own_tuning = [f"questions.tuning={tuning.resolve() if tuning else ''}"] if tuning or questions else []
-    study = open_study(config, [*own_tuning, *(overrides or [])], corpus=corpus, questions=questions)
+    study = open_workspace(config, [*own_tuning, *(overrides or [])], corpus=corpus, questions=questions)
     as_csv = output is not None and output.suffix.lower() == ".csv"
     record = output.resolve() if output and not as_csv else None
     options: dict[str, Any] = {
@@ -45,11 +45,11 @@ def sweep(
     }
     if not ladder:
         options |= {"retrieval_only": retrieval_only or None, "fresh": fresh}
-        result = sweeping.sweep(study, limit=limit, output=record, **options)
+        result = run.sweep(study, limit=limit, output=record, **options)
     elif given := [name for name, value in options.items() if value is not None]:
         raise InputError(f"The ladder has cells and metrics of its own, so it takes no --{given[0]}.")
     else:
-        result = study.tune(limit=limit, output=record)
+        result = run.tune(study, limit=limit, output=record)
         print(f"{ladder_table(result)!r}\n")
     print(f"{result!r}\n\n{result.path}")
     try:
@@ -62,8 +62,7 @@ def sweep(
             result.plot().savefig(figures / "trade_off.png", dpi=150)
     except OSError as error:
         raise InputError(f"{error.filename}: can't be written: {error.strerror}. The record is saved.") from None
-    if result.record.stopped or any(trial.errors for trial in result.record.trials):
-        raise typer.Exit(4)
+    exit_if_failed(result.failures)
 
 
 def _axes(flags: list[str]) -> dict[str, list[Any]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rag.config import Settings
 from rag.metrics.registry import CITATION_METRICS
 from rag.runner.workspace import Workspace
+from rag.systems.registry import make_system
 from rag.tabular.questions import QuestionSet, stratified
 
 FEWEST_TO_SPLIT = 8
@@ -28,7 +29,7 @@ def split_questions(workspace: Workspace, settings: Settings, metric: str, limit
 
 def _split(workspace: Workspace, settings: Settings) -> Split:
     def load(name: str) -> QuestionSet:
-        own = settings.system.kind == "pipeline"
+        own = make_system(settings, workspace).own
         return workspace.questions(name, workspace.corpus) if own else workspace.read_test_set(name)
 
     test = load(settings.questions.test)

@@ -56,7 +56,7 @@ def confirmed(record: SweepRecord) -> tuple[str, Difference] | None:
         return None
     rival = by_cluster(both.rival, record.metric, record.held_out)
     gain = difference(rival, _filled(both.winner, [both.rival], record.metric, record.held_out))
-    if gain.p >= LEVEL or both.rival.errors or both.winner.errors:
+    if gain.p >= LEVEL or both.rival.failed or both.winner.failed:
         return "inconclusive", gain
     return "better" if (gain.mean < 0) == (record.metric in LOWER_IS_BETTER) else "worse", gain
 

@@ -25,11 +25,17 @@ class Trial(StrictModel):
     scores: dict[str, dict[str, Share | None]] = Field(description="By metric, then by question.")
     undefined: dict[str, dict[str, list[str]]] = Field({}, description="The questions, by metric and reason.")
     errors: dict[str, str] = Field({}, description="By question.")
+    judge_errors: dict[str, str] = Field({}, description="Why a call of the judge failed, by question.")
     seconds: float | None = Field(None, description="The median for a question, as the calls took when really made.")
     cost: float | None = Field(None, description="The system's mean for a question; null with no prices.")
     tokens: float | None = Field(None, description="The system's mean for a question.")
     words: float | None = Field(None, description="The mean length of a question's chunks together.")
     examples: list[Example] = Field([])
+
+    @property
+    def failed(self) -> int:
+        """The number of questions on which a call of the system or of the judge failed."""
+        return len(self.errors | self.judge_errors)
 
 
 class Cell(StrictModel):
@@ -84,6 +90,7 @@ class SweepRecord(RecordBase):
         copy = self.model_validate(self.model_dump() | {"elided": elided})
         for trial in copy.trials:
             trial.errors = {name: rewrite(error) for name, error in trial.errors.items()}
+            trial.judge_errors = {name: rewrite(error) for name, error in trial.judge_errors.items()}
             for example in trial.examples:
                 for field in ("question", "expected_answer", "answer", "chunk"):
                     setattr(example, field, rewrite(getattr(example, field)))

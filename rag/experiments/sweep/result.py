@@ -1,12 +1,13 @@
 """The object that `rag.sweep` and `Study.tune` return."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from markupsafe import Markup
 
+from rag.experiments.registry import EXPERIMENTS
+from rag.experiments.result import Result
 from rag.experiments.sweep import tables
 from rag.experiments.sweep.record import SweepRecord
 from rag.runner.workspace import Workspace
@@ -15,16 +16,15 @@ from rag.views.html import styled
 from rag.views.table import Table
 
 if TYPE_CHECKING:
-    from rag.study import Study
     from rag.views.theme import Plot
 
 
-@dataclass(frozen=True, repr=False)
-class Sweep:
+class Sweep(Result[SweepRecord]):
     """Displays its leaderboard and the winner's confirmation."""
 
-    record: SweepRecord
-    path: Path | None = None
+    @property
+    def failures(self) -> list[str]:
+        return tables.failures(self.record)
 
     @property
     def winner(self) -> dict[str, Any]:
@@ -72,11 +72,6 @@ class Sweep:
         return f"{tables.leaderboard(self.record, brief=True)!r}\n\n{self.confirmation()!r}"
 
 
-def saved_sweep(study: "Study", stem: str = "sweep") -> Sweep | None:
+def saved_sweep(study: Workspace, stem: str = "sweep") -> Sweep | None:
     """The published sweep, or else the newest."""
-    found = study.store.newest(SweepRecord, stem)
-    return Sweep(found[0]) if found else None
-
-
-def open_sweep(workspace: Workspace, name: Path | str) -> Sweep:
-    return Sweep(workspace.store.open(name, SweepRecord), workspace.root / name)
+    return replace(EXPERIMENTS["sweep"], stem=stem).newest(study)

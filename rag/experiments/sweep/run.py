@@ -1,46 +1,89 @@
 """Run a sweep: screen on retrieval, try the cells that are left, and confirm the winner."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rag.config import Settings
 from rag.config.sweep import SweepSettings
 from rag.corpus.manifest import checksum
-from rag.errors import CallFailed, InputError
+from rag.errors import CallFailed, InputError, resumable
+from rag.experiments.registry import EXPERIMENTS, Experiment
 from rag.experiments.sweep.grid import chosen_metrics, expand
 from rag.experiments.sweep.holdout import FEWEST_TO_SPLIT, split_questions
+from rag.experiments.sweep.ladder import ladder_plan
 from rag.experiments.sweep.leaderboard import estimate, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
+from rag.experiments.sweep.result import Sweep
 from rag.experiments.sweep.trials import ANSWERING, Bench, fingerprint
 from rag.metrics.registry import CITATION_METRICS
+from rag.records.files import validated
 from rag.runner import provenance
 from rag.runner.journal import open_journal
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet
 
+SWEEP = EXPERIMENTS["sweep"]
+TUNING = replace(SWEEP, stem="tuning")
 log = logging.getLogger("rag")
 Cells = list[tuple[Cell, Settings]]
 
 
+@resumable()
+def sweep(
+    study: Workspace,
+    grid: dict[str, Any] | None = None,
+    *,
+    cells: dict[str, dict[str, Any]] | None = None,
+    limit: int | None = None,
+    output: Path | str | None = None,
+    replay: Path | str | None = None,
+    fresh: bool = False,
+    **options: Any,
+) -> Sweep:
+    """Try each cell on the tuning questions, confirm the best on held-out ones, and save `results/sweep_DATE.json`.
+
+    `grid` maps settings to lists of values, and `cells` names to changes. Either replaces both of those in `[sweep]`,
+    and `options` are that table's other settings. `limit` caps both sets of questions. `replay` opens a record instead.
+    """
+    if replay:
+        return SWEEP.open(study, replay)
+    changes = {key: value for key, value in options.items() if value is not None}
+    if grid or cells:
+        changes |= {"grid": grid or {}, "cells": cells or {}}
+    plan = validated(SweepSettings, dict(study.settings().sweep) | changes, "sweep")
+    return run_sweep(study, SWEEP, plan, limit, output, fresh)
+
+
+@resumable()
+def tune(
+    study: Workspace, *, limit: int | None = None, output: Path | str | None = None, replay: Path | str | None = None
+) -> Sweep:
+    """Sweep from phase 2's retrieval to phase 3's, a choice at a time, and save `results/tuning_DATE.json`."""
+    if replay:
+        return TUNING.open(study, replay)
+    return run_sweep(study, TUNING, ladder_plan(study.settings(2), study.settings(3)), limit, output, fresh=False)
+
+
 def run_sweep(
-    workspace: Workspace,
+    study: Workspace,
+    experiment: Experiment,
     plan: SweepSettings,
-    settings_with: Callable[..., Settings],
-    stem: str,
     limit: int | None,
     output: Path | str | None,
     fresh: bool,
-) -> tuple[SweepRecord, Path]:
+) -> Sweep:
     """Until its record is saved, and while any question is in error, a sweep can resume."""
-    workspace.store.check_output(output, SweepRecord)
+    experiment.check_output(study, output)
     if limit is not None and limit < 1:
         raise InputError("The limit must be at least 1.")
-    cells, skipped = expand(plan.grid, plan.cells, settings_with)
-    start, metrics = settings_with().model_copy(update={"sweep": plan}), chosen_metrics(plan)
+    cells, skipped = expand(plan.grid, plan.cells, lambda *each: study.changed(*each).settings(plan.phase))
+    start, metrics = study.settings(plan.phase).model_copy(update={"sweep": plan}), chosen_metrics(plan)
     retrieval_only = plan.retrieval_only or set(metrics) <= set(CITATION_METRICS)
-    split = split_questions(workspace, start, metrics[0], limit)
+    split = split_questions(study, start, metrics[0], limit)
     if (plan.screen or metrics[0] in CITATION_METRICS) and not any(q.passages for q in split.tuning.questions):
         raise InputError(f"{split.tuning.path.name}: no question cites a passage, so retrieval can't be scored.")
     record = SweepRecord(
@@ -57,8 +100,8 @@ def run_sweep(
         skipped=skipped,
     )
     key = checksum(f"{split.tuning.hash} {[fingerprint(settings) for _, settings in cells]}")[:24]
-    with open_journal(workspace.cache_folder / "sweeps", key, workspace.root, fresh) as journal:
-        bench = Bench(workspace, plan.phase, start.cost.budget, journal, fresh)
+    with open_journal(study.cache_folder / "sweeps", key, study.root, fresh) as journal:
+        bench = Bench(study, plan.phase, start.cost.budget, journal, fresh)
         # Neighbours share their indexes, and then their generator, so that neither is loaded twice.
         for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
             with _blaming(cell):
@@ -73,10 +116,10 @@ def run_sweep(
                 cell.trial = bench.trial(settings, split.tuning, metrics, retrieval_only)
         record.unconfirmed = _confirm(bench, start, cells, split.held_out, record)
         record.created, record.provenance, record.stopped = provenance.now(), bench.provenance, bench.stopped
-        path = workspace.store.save(record, stem, output)
-        if not (record.stopped or any(trial.errors for trial in record.trials)):
+        result = experiment.save(study, record, output, fresh or bool(record.provenance.system))
+        if not result.failures:
             journal.forget()
-    return record, path
+    return result
 
 
 def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from rag.analysis.paired import difference
+from rag.analysis.rows import failed_calls
 from rag.corpus import readable
 from rag.experiments.sweep.leaderboard import by_cluster, confirmed, estimate, standings
 from rag.experiments.sweep.record import SweepRecord, Trial
@@ -32,7 +33,7 @@ def rows(record: SweepRecord) -> list[dict[str, Any]]:
         for metric in record.metrics:
             mean, low, high, n = (round(value, 6) for value in estimate(trial, metric, record.tuning))
             row |= {metric: mean, f"{metric}_low": low, f"{metric}_high": high, f"{metric}_n": n}
-        row |= {"difference": round(behind.mean, 6), "p": round(behind.p, 6), "errors": len(trial.errors)}
+        row |= {"difference": round(behind.mean, 6), "p": round(behind.p, 6), "errors": trial.failed}
         found.append(row | trial.model_dump(include={"seconds", "cost", "tokens", "words"}))
     for cell in record.cells:
         if not cell.trial:
@@ -68,7 +69,7 @@ def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
         notes.append(f"Screened out on retrieval alone: {out} of {len(record.cells)} cells.")
     if len({len(by_cluster(standing.trial, record.metric, record.tuning)) for standing in ranked}) > 1:
         notes.append("For the order, a question that only other cells could score counts as the worst score.")
-    return Table(pd.DataFrame(rows(record)), header, lines, caption, notes, "No cell ran.", _warnings(record))
+    return Table(pd.DataFrame(rows(record)), header, lines, caption, notes, "No cell ran.", failures(record))
 
 
 def confirmation(record: SweepRecord) -> Table:
@@ -86,7 +87,7 @@ def confirmation(record: SweepRecord) -> Table:
         (name(r.metric), number(r.rival), number(r.winner), with_interval(r.difference, r.low, r.high, True), r.n)
         for r in frame.itertuples()
     ]
-    errors = len(both.rival.errors) + len(both.winner.errors)
+    errors = both.rival.failed + both.winner.failed
     notes = [f"The winner is {record.winner}.", f"Only {name(record.metric)} decides.", record.split]
     if both.runner_up:
         notes.insert(1, f"Those are the starting settings, so it is set against the runner-up, {both.runner_up}.")
@@ -118,9 +119,13 @@ def _score(trial: Trial, metric: str, clusters: dict[str, str]) -> Cell:
     return Cell(number(mean), f"{interval(low, high)} ({n})" if n else next(iter(reasons), ""))
 
 
-def _warnings(record: SweepRecord) -> list[str]:
-    failed = [(cell, trial) for cell in record.cells if (trial := cell.trial or cell.screening) and trial.errors]
-    return [record.stopped] * bool(record.stopped) + [
-        f"{cell.name}: {len(trial.errors)} questions ended in an error. {readable(next(iter(trial.errors.values())))}"
-        for cell, trial in failed
-    ]
+def failures(record: SweepRecord) -> list[str]:
+    """Why the sweep stopped early, and each trial's failed calls."""
+    trials = [(cell.name, trial) for cell in record.cells for trial in (cell.screening, cell.trial) if trial]
+    if both := record.confirmation:
+        trials += [("The winner's rival, held out", both.rival), ("The winner, held out", both.winner)]
+    found = [record.stopped] if record.stopped else []
+    for title, trial in trials:
+        asked = max(map(len, trial.scores.values()), default=0)
+        found += [f"{title}: {readable(fault)}" for fault in failed_calls(asked, trial.errors, trial.judge_errors)]
+    return found

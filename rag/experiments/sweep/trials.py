@@ -91,7 +91,7 @@ class Bench:
                 self.stopped = stopped
                 return
             self._tried[key] = trial
-            if not fetched and not trial.errors:  # our own pipeline's calls are in the cache
+            if not fetched and not trial.failed:  # our own pipeline's calls are in the cache
                 self.journal.keep("provenance", self.provenance.model_dump(mode="json", exclude={"documents"}))
                 self.journal.keep(key, trial.model_dump(mode="json"))
 
@@ -116,6 +116,7 @@ class Bench:
 def summary(items: list[Item], metrics: list[str], earlier: dict[str, float]) -> Trial:
     """`earlier` are the seconds of calls made before the run. A median, as a first call includes loading the model."""
     trial = Trial(scores={metric: {} for metric in metrics}, errors={i.id: i.error for i in items if i.error})
+    trial.judge_errors = {item.id: item.judge_error for item in items if item.judge_error}
     for item in items:
         for metric in metrics:
             value = (None if item.error else passed(item)) if metric == "pass" else item.scores.get(metric)

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from rag.flags import Config, Limit, Overrides, open_study
+from rag.flags import Config, Limit, Overrides, open_workspace
 
-app = typer.Typer(help="The judge.", no_args_is_help=True)
+validation = typer.Typer(name="judge", help="The judge.", no_args_is_help=True)
 
 
-@app.command()
+@validation.command()
 def validate(
     folder: Annotated[Path, typer.Argument(help="Holds preference.jsonl and grounded_*.jsonl.")],
     limit: Limit = None,
@@ -21,12 +21,14 @@ def validate(
     overrides: Overrides = None,
 ) -> None:
     """Measure the judge against people's labels, and save a dated record."""
+    from rag.experiments.validation import run
+
     planted, output = (path and path.resolve() for path in (planted, output))
-    study = open_study(config, overrides)
-    validation = study.validate(folder.resolve(), limit=limit, split=split, planted=planted, output=output)
+    study = open_workspace(config, overrides)
+    record = run.validation(study, folder.resolve(), limit=limit, split=split, planted=planted, output=output)
     if as_json:
-        print(json.dumps(validation.table(), indent=1))
+        print(json.dumps(record.table(), indent=1))
         return
-    for row in validation.figures:
+    for row in record.figures:
         figure = f"{row.value:5.2f} ({row.low:.2f} to {row.high:.2f}), n = {row.n}"
         print(f"{row.set:26} {row.metric:18} {row.source:13} {figure}")

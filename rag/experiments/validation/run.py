@@ -9,7 +9,8 @@ import numpy as np
 from scipy import stats
 
 from rag.analysis.intervals import wilson
-from rag.errors import InputError
+from rag.errors import InputError, resumable
+from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.validation.labels import Labelled, human_labels, planted
 from rag.experiments.validation.record import Figure, Outcome, Validation
 from rag.judges.local.words import content, coverage
@@ -20,6 +21,23 @@ from rag.runner.workspace import Workspace
 
 RESAMPLES = 1000
 Measure = Callable[[np.ndarray, np.ndarray], float]
+
+
+@resumable()
+def validation(
+    study: Workspace,
+    folder: Path | str,
+    *,
+    limit: int | None = None,
+    split: str = "all",
+    planted: Path | str | None = None,
+    output: Path | str | None = None,
+) -> Validation:
+    """Measure the study's judge against the labels in a folder, and save `results/judge_DATE.json`."""
+    EXPERIMENTS["validation"].check_output(study, output)
+    record = validate(study, study.root / folder, split, limit, study.root / planted if planted else None)
+    logging.getLogger("rag").info("Saved %s", study.store.save(record, "judge", output))
+    return record
 
 
 def validate(workspace: Workspace, folder: Path, split: str, limit: int | None, errors: Path | None) -> Validation:

@@ -3,30 +3,34 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rag.corpus import Corpus
 from rag.corpus.writing import check_target
-from rag.errors import InputError
+from rag.errors import InputError, resumable
 from rag.experiments.generate.composing import ABSTRACT, SPECIFIC, compose
 from rag.experiments.generate.facts import Facts
 from rag.experiments.generate.filters import READER, Filters
 from rag.experiments.generate.record import Candidate, GenerationRecord
 from rag.experiments.generate.result import Generation
 from rag.experiments.generate.writing import SINGLE, UNANSWERABLE, Writer
+from rag.experiments.registry import EXPERIMENTS
 from rag.records.files import dated
 from rag.records.schema import Question
 from rag.runner import provenance
-from rag.study import Study
+from rag.runner.workspace import Workspace
 from rag.tabular.drafts import json_target, save_questions
 from rag.tabular.passages import quoted
 
+GENERATE = EXPERIMENTS["generate"]
 MOST = 10_000
 ENGINES = ("own", "ragas")
 
 
+@resumable()
 def generate(
-    study: Study,
+    study: Workspace,
     n: int = 20,
     *,
     mix: Sequence[float] = (40, 40, 20),
@@ -44,10 +48,9 @@ def generate(
     `mix` is the shares of single-hop, specific multi-hop and abstract multi-hop ones, after the share that is
     `unanswerable`. What the filters dropped is saved in `results/`, or in `record`. `replay` opens that instead.
     """
-    workspace, settings = study, study.settings()
+    settings = study.settings()
     if replay:
-        corpus = workspace.store.corpus()
-        return Generation(workspace.store.open(replay, GenerationRecord), study.root / replay, None, corpus)
+        return GENERATE.open(study, replay)
     wanted, people = _counts(n, mix, unanswerable), [personas] if isinstance(personas, str) else list(personas)
     if engine not in ENGINES or (engine == "ragas" and not settings.generator.base_url):
         raise InputError("The engines are own, and ragas, which needs an endpoint in generator.base_url.")
@@ -55,7 +58,7 @@ def generate(
     for path in (target, *([study.root / record] if record else [])):
         check_target(path, read=[test] if (test := study.root / settings.questions.test).exists() else [])
     corpus = study.corpus
-    writer, facts = Writer(Filters(workspace, settings, corpus), people), Facts(corpus, seed)
+    writer, facts = Writer(Filters(study, settings, corpus), people), Facts(corpus, seed)
     chosen = []
     if engine == "ragas":
         from rag.experiments.generate.ragas_engine import by_ragas
@@ -87,7 +90,7 @@ def generate(
         items=writer.written,
     )
     drafts = save_questions([_question(row, corpus) for row in chosen], target, replace=bool(output))
-    return Generation(made, workspace.store.save(made, "generation", record), drafts, corpus)
+    return replace(GENERATE.save(study, made, record), drafts=drafts)
 
 
 def _counts(n: int, mix: Sequence[float], unanswerable: float) -> dict[str, int]:
