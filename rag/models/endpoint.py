@@ -12,7 +12,7 @@ from rag.config.services import Embeddings
 from rag.errors import CallFailed, InputError
 from rag.models.cache import CallCache
 from rag.models.compatible import connect, openai_client
-from rag.models.language import Completion, Messages
+from rag.models.replies import Completion, Messages
 from rag.models.threads import in_threads
 from rag.models.transport import Rejected
 from rag.records.reasoning import without_reasoning

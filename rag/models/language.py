@@ -12,18 +12,8 @@ from rag.config import ModelSettings
 from rag.errors import InputError
 from rag.models import hub
 from rag.models.cache import CallCache
-
-Messages = list[dict[str, str]]
-
-
-@dataclass(frozen=True)
-class Completion:
-    text: str = ""
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    seconds: float = 0.0
-    truncated: bool = False
-    error: str | None = None
+from rag.models.endpoint import EndpointModel
+from rag.models.replies import Completion, Messages
 
 
 class LanguageModel(Protocol):
@@ -105,6 +95,4 @@ def _encode(tokenizer: Any, messages: Messages) -> list[int]:
 
 
 def language_model(settings: ModelSettings, cache: CallCache) -> LanguageModel:
-    from rag.models.endpoint import EndpointModel
-
     return EndpointModel(settings, cache) if settings.base_url else LocalModel(settings, cache)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,17 @@ from rag.models.transport import RetryableError
 from rag.records.reasoning import without_reasoning
 
 MOST_TOKENS = 10**9  # in one reply
+Messages = list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    truncated: bool = False
+    error: str | None = None
 
 
 def text_of(content: Any) -> str | None:

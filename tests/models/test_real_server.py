@@ -52,7 +52,7 @@ def test_a_run_is_answered_and_judged_through_the_server(address, study_folder, 
     assert costs.judge.paid.prompt_tokens > costs.judge.paid.completion_tokens > 0
     assert (item.scores["faithfulness"] is None) == ("faithfulness" in item.undefined)
     assert "HTTP" not in item.undefined.get("faithfulness", "")
-    again = study.evaluate(2, limit=1, metrics=["conciseness"])
+    again = study.evaluate(2, limit=1, metrics=["conciseness"], fresh=True)
     assert again.items[0].answer == item.answer and again.record.costs.system.paid.prompt_tokens == 0
 
 
@@ -60,6 +60,7 @@ def test_a_real_stream_reads_as_the_same_reply_does_whole(address, study_folder)
     def asked(stream):
         body = {"model": TINY, "messages": [{"role": "user", "content": "{question}"}], "stream": stream}
         body |= {"max_tokens": 12, "temperature": 0}
+        body |= {"stream_options": {"include_usage": True}} if stream else {}
         changes = ["system.kind=http", f"http.url={address}/chat/completions", f"http.body='{json.dumps(body)}'"]
         changes += ["http.answer=choices[0].message.content", 'http.chunks=""']
         return Study.load(study_folder / "rag.toml", changes).evaluate(limit=1, metrics=["conciseness"]).items[0]
