@@ -15,6 +15,18 @@ def test_an_override_beats_the_phase_which_beats_the_file():
     assert parse_settings(FILE, "f", 3, ["retrieval.top_k=7"]).retrieval.top_k == 7
 
 
+@pytest.mark.parametrize("text", ["retrieval.mode = bm25", "retrieval.mode= 'bm25'", ' retrieval.mode = "bm25" '])
+def test_an_override_may_be_written_as_in_the_file(text):
+    assert parse_settings("", "f", overrides=text).retrieval.mode == "bm25"
+
+
+def test_one_text_serves_for_a_list_and_a_gate_takes_any_spelling_of_a_type():
+    text = "[report]\npublished = 'a.json'\n[[gates]]\nmetric = 'pass'\nmin = 0.5\ntype = 'Unanswerable'"
+    settings = parse_settings(text, "f", overrides=["sweep.metrics=f1"])
+    assert (settings.report.published, settings.sweep.metrics) == (["a.json"], ["f1"])
+    assert settings.gates[0].type == "not_in_corpus"
+
+
 def test_text_that_looks_like_a_number_or_a_windows_path_stays_text():
     settings = parse_settings(
         "", "f", overrides=["prompt.after=12", r"corpus.path=C:\new\a=b", r'chunking.separator="\n"']
@@ -32,7 +44,13 @@ def test_text_that_looks_like_a_number_or_a_windows_path_stays_text():
         ("[phases.9.chunking]\nsize = 20", "numbered 0 to 3"),
         ("[judge]\nkind = 'llm'", "needs judge.base_url"),
         ("[retrieval", "not valid TOML"),
+        ("a." * 2000 + "b = 1", "more deeply than the limit of 50"),
+        ('"a b".' * 2000 + "b = 1", "more deeply than the limit of 50"),
+        ("a = " + "[" * 2000 + "]" * 2000, "more deeply than the limit of 50"),
+        ("[generator]\nmax_tokens = " + "9" * 400, "a number is too large"),
+        ("[generator]\nmax_tokens = " + "9" * 5000, "a number is too large"),
     ],
+    ids=lambda value: value[:24],
 )
 def test_a_wrong_setting_is_named(text, message):
     with pytest.raises(InputError, match=message):

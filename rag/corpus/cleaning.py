@@ -218,11 +218,11 @@ def _drop_marks_with_notes(text: str) -> str:
     if not starts or starts[-1] < len(text) / 2:
         return text
     body, notes = text[: starts[-1]], text[starts[-1] :]
-    found = 0
+    found, numbers = 0, set(re.findall(r"(?<!\d)(\d{1,2}) ", notes))
 
     def drop_if_next(mark: re.Match[str]) -> str:
         nonlocal found
-        if int(mark[1]) != found + 1 or not re.search(rf"(?<!\d){mark[1]} ", notes):
+        if int(mark[1]) != found + 1 or mark[1] not in numbers:
             return mark[0]
         found += 1
         return ""

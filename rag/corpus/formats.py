@@ -9,6 +9,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 from pathlib import Path
 
+from rag.corpus.cleaning import INVISIBLE
 from rag.corpus.markup import HTML, OFFICE, flow, rst_text, without_jsx
 from rag.corpus.reading import read_bytes, read_text
 from rag.errors import InputError
@@ -52,7 +53,7 @@ def _mdx(path: Path) -> str:
 
 
 def _rst(path: Path) -> str:
-    return rst_text(_plain(path))
+    return rst_text(INVISIBLE.sub("", _plain(path)))
 
 
 def _csv(path: Path) -> str:
@@ -61,13 +62,14 @@ def _csv(path: Path) -> str:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     top = text[:10_000].split("\n")[:30]
     delimiter = max("\t;,|", key=lambda mark: sum(len(row) > 1 for row in csv.reader(top, delimiter=mark)))
+    width = max((sum(map(bool, row)) for row in csv.reader(top, delimiter=delimiter)), default=0)
     header: list[str] = []
     paragraphs = []
     for row in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
         cells = [" ".join(cell.split()) for cell in row]
         named = (f"{name}: {cell}" if name else cell for name, cell in zip_longest(header, cells) if cell)
         paragraphs.append("; ".join(named))
-        if not header and sum(map(bool, cells)) > 1:  # a lone cell above it is a title
+        if not header and sum(map(bool, cells)) > max(1, width / 2):  # a shorter row above it is a title or a note
             header = [name[:LONGEST_HEADING] for name in cells[:MAX_HEADINGS]]
     return "\n\n".join(filter(None, paragraphs))
 

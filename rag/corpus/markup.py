@@ -84,7 +84,7 @@ def rst_text(source: str) -> str:
 
     settings = {"file_insertion_enabled": False, "raw_enabled": False, "syntax_highlight": "none"}
     quiet = {"report_level": 5, "halt_level": 5, "line_length_limit": len(source) * 8 + 1, "docinfo_xform": False}
-    tree = publish_doctree(re.sub("[\x00-\x08\x0e-\x1f]", "", source), settings_overrides=settings | quiet)
+    tree = publish_doctree(source, settings_overrides=settings | quiet)
     # docutils knows none of Sphinx's directives and roles, and keeps their source inside its complaints.
     for complaint in list(tree.findall(nodes.system_message)):
         kept = list(complaint.findall(nodes.literal_block)) if complaint["level"] > 2 else []

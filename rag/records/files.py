@@ -19,8 +19,12 @@ LOCK_SECONDS = 30
 
 
 def read_json(path: Path, max_megabytes: int = MAX_MEGABYTES) -> Any:
+    return parse_json(read_text(path, max_megabytes), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
     try:
-        data = json.loads(read_text(path, max_megabytes), strict=False)
+        data = json.loads(text, strict=False)
         json.dumps(data, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         raise InputError(f"{path.name}, line {error.lineno}: not valid JSON: {error.msg}.") from None

@@ -44,9 +44,8 @@ def read_answers(source: Any, name: str, chosen: Mapping[str, str] | None = None
     settle(rows, answered=True)
     fields = {field for row in rows for field in row.cells}
     if "chunks" not in fields and any(row.under("source_passage", "context") for row in rows):
-        log.warning(
-            "%s: context is read as the cited passage. If it was retrieved, give --column chunks=context.", name
-        )
+        advice = "If it was retrieved, call it retrieved_context, or give --column chunks=context."
+        log.warning("%s: context is read as the cited passage. %s", name, advice)
     retrieval_only = "answer" not in fields and {"chunks", "source_passage"} <= fields
     for row in rows:
         row.cells["chunks"] = row.read("chunks", as_list)

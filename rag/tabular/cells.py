@@ -126,6 +126,8 @@ def _parsed(text: str) -> list[Any]:
     # NumPy leaves out the commas, and Python would join two texts that have none between them.
     source, ended = [], False
     for token in TOKEN.finditer(text):
+        if token[0] in ("'", '"'):  # it never closes, and the search for an end would begin again at each later one
+            raise SyntaxError
         word = token[0].replace("\n", "\\n").replace("\r", "\\r")
         source.append("," + word if ended and word not in ",:=)]}" else word)
         ended = bool(token["text"]) or word[-1] not in ",:=([{"

@@ -3,10 +3,15 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from rag.errors import InputError
+
 CELL_LIMIT = 32_767
+NO_ROOM = "The workbook can't be written: it is put together in the folder for temporary files, which has no room."
 # In many locales a spreadsheet also starts a new cell at a semicolon or a tab.
 CELL_START = r"(^|[;\t\r\n])"
 # Text that already begins with an apostrophe gets one more, so that the guard can be taken off again exactly.
@@ -23,23 +28,37 @@ def csv_text(rows: list[dict], columns: Sequence[str] = ()) -> str:
 
 
 def xlsx_bytes(rows: list[dict], title: str) -> bytes:
+    """A workbook of one sheet, in which text is stored as text."""
+    from lxml.etree import SerialisationError
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet(title)
     sheet.freeze_panes = "A2"
-    for number, line in enumerate(_lines(rows, ())):
-        cells = [WriteOnlyCell(sheet, _escaped(value) if isinstance(value, str) else value) for value in line]
-        for cell, value in zip(cells, line, strict=True):
-            if isinstance(value, str):  # the prefix keeps it text when someone edits the cell
-                cell.data_type, cell.quotePrefix = "s", True
-            if number == 0:
-                cell.font = Font(bold=True)
-        sheet.append(cells)
-    book.save(file := io.BytesIO())
+    try:
+        for number, line in enumerate(_lines(rows, ())):
+            sheet.append([_cell(sheet, value, bold=number == 0) for value in line])
+        book.save(file := io.BytesIO())
+    except (OSError, SerialisationError):
+        with suppress(Exception):  # left open, the sheet would fail once more as Python exits
+            sheet.close()
+        raise InputError(NO_ROOM) from None
+    # lxml does not report that the last of the sheet failed to be written.
+    if not zipfile.ZipFile(file).read(sheet.path.lstrip("/")).endswith(b"</worksheet>"):
+        raise InputError(NO_ROOM)
     return file.getvalue()
+
+
+def _cell(sheet: Any, value: Any, bold: bool) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+
+    cell = WriteOnlyCell(sheet, _escaped(value) if isinstance(value, str) else value)
+    if isinstance(value, str):  # the prefix keeps it text when someone edits the cell
+        cell.data_type, cell.quotePrefix = "s", True
+    if bold:
+        cell.font = Font(bold=True)
+    return cell
 
 
 def unguarded(cell: str) -> str:

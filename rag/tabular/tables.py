@@ -9,7 +9,7 @@ from typing import Any
 
 from rag.corpus import read_text
 from rag.errors import InputError
-from rag.records.files import read_json
+from rag.records.files import parse_json
 from rag.tabular import grids
 from rag.tabular.cells import is_blank, plain
 from rag.tabular.columns import WRAPPERS, Columns, Row
@@ -66,7 +66,7 @@ def _from_file(path: Path, columns: Columns) -> Iterator[Entry]:
     if suffix in (".xlsx", ".xlsm") and path.is_file():
         grid, lines = grids.workbook(path, columns.fit), []
     else:
-        text = read_text(path)
+        text = _unfenced(read_text(path))
         if suffix in (".json", ".jsonl", ".ndjson") or LOOKS_LIKE_JSON.match(text):
             return _from_json(path, text, columns)
         grid = grids.delimited(text, path.name, columns.fit)
@@ -81,6 +81,12 @@ def _from_file(path: Path, columns: Columns) -> Iterator[Entry]:
         first = [cells[0][:200] for _, cells in lines[:1]]
         raise columns.missing(path.name, columns.key, first, f"no header names the {columns.key} column")
     return _from_grid(grid, guarded=suffix != ".xlsx" and EXPORTED in grid.header)
+
+
+def _unfenced(text: str) -> str:
+    """A table copied from a chat may stand between the lines of a code fence. Its line numbers are kept."""
+    opening, body = re.match(r"```\w*(?=\n)", text), text.rstrip()
+    return body[opening.end() : -3] if opening and body.endswith("\n```") else text
 
 
 def _from_grid(grid: grids.Grid, guarded: bool) -> Iterator[Entry]:
@@ -109,7 +115,7 @@ def _from_json(path: Path, text: str, columns: Columns) -> Iterator[Entry]:
         json.loads(lines[0][1] if len(lines) > 1 else "", strict=False)
     except (ValueError, RecursionError):  # the first line is no value by itself, so this is not JSON Lines
         if path.suffix.lower() == ".json" or len(lines) < 2 or lines[0][1].strip() in ("[", "{", "[{"):
-            yield from _from_data(read_json(path) if lines else [], path.name, columns)
+            yield from _from_data(parse_json(text, path) if lines else [], path.name, columns)
             return
     for number, line in lines:
         try:

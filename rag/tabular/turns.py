@@ -78,6 +78,7 @@ def take_conversation_apart(row: Row, answered: bool) -> None:
     if "conversation" in row.cells and _is_conversation(row, "conversation"):
         name = "history" if "question" in row.cells else "question"
         row.put(name, row.cells.pop("conversation"), row.headings.pop("conversation"))
+        row.guessed.discard("conversation")
     if "question" not in row.cells or not _is_conversation(row, "question"):
         return
     heading, turns = row.headings["question"], row.read("question", as_turns)

@@ -1,6 +1,8 @@
 """Files as other tools and people really lay them out."""
 
+import contextlib
 import json
+import random
 
 import pandas as pd
 import pytest
@@ -247,3 +249,26 @@ def test_python_takes_a_choice_too(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run = rag.score([{"F": Q, "A": ANSWER}], metrics=["conciseness"], columns={"question": "F", "answer": "A"})
     assert (run.items[0].question, run.items[0].answer) == (Q, ANSWER)
+
+
+KEYS = "question questions answers answer context history turns role content text title sentences supporting_facts"
+KEYS += " vars testCase assert response conversationTurns output prompt qas paragraphs inputs conversation Source #"
+
+
+def tangle(chance, depth):
+    kind = chance.random() if depth else 1
+    if kind < 0.4:
+        return {key: tangle(chance, depth - 1) for key in chance.sample(KEYS.split(), chance.randrange(5))}
+    if kind < 0.65:
+        return [tangle(chance, depth - 1) for _ in range(chance.randrange(3))]
+    return chance.choice(["", "user", "a.md", "['a'", "[{'role': 'ai'}]", "{'text': 1}", 0, 1.5, True, None])
+
+
+def test_any_tangle_of_known_keys_is_read_or_gets_a_plain_error():
+    chance, read = random.Random(0), 0
+    for _ in range(1500):
+        row = {key: tangle(chance, 3) for key in chance.sample(KEYS.split(), 3)}
+        row = {"question": Q, "response": ANSWER} | row if chance.random() < 0.7 else row
+        with contextlib.suppress(InputError):
+            read += len(read_answers(chance.choice([row, [row]]), "rows"))
+    assert read > 300

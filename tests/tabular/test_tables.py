@@ -101,6 +101,13 @@ def test_titles_blank_rows_and_a_repeated_header_are_passed_over(tmp_path, above
     assert read(written(tmp_path / "a.csv", text.replace("\n", "\r\n"), "utf-8-sig")) == CLEAN
 
 
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.csv", frame().to_csv()), ("a.json", json.dumps(CLEAN, indent=1))], ids=["csv", "json"]
+)
+def test_a_table_copied_from_a_chat_with_its_fence(tmp_path, name, text):
+    assert read(written(tmp_path / name, f"```text\n{text}\n```\n")) == CLEAN
+
+
 def test_deepeval_joins_chunks_with_pipes(tmp_path):
     with (tmp_path / "a.csv").open("w", newline="", encoding="utf-8") as file:
         rows = [["q", "a", "One.|Rates:\n| a | b |\n|---|---|\nEnd.", "One.|Two."], ["q", "a", "", ""]]
