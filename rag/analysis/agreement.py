@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from rag.analysis.intervals import Estimate, mean_score
@@ -45,6 +44,6 @@ def kappa(pairs: Sequence[tuple[object, object]]) -> float | None:
     """Cohen's kappa. None when only one label occurs, since chance then agrees every time."""
     if len({label for pair in pairs for label in pair}) < 2:
         return None
-    first, second = np.array(pairs).T
-    chance = (first[:, None] == second).mean()
-    return float(((first == second).mean() - chance) / (1 - chance))
+    from sklearn.metrics import cohen_kappa_score  # slow to import, and most tables don't need it
+
+    return float(cohen_kappa_score(*zip(*pairs, strict=True)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from rag.analysis.changes import judge_of
+from rag.analysis.changes import bars_of, judge_of
 from rag.analysis.intervals import cluster_means
 from rag.analysis.pairing import Match, paired_scores
 from rag.analysis.rows import direction, value_of
@@ -19,6 +19,8 @@ def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[st
         found.append(f"The runs used different test sets: {' and '.join(name or 'unknown' for name in sets)}.")
     if judge_of(a) != judge_of(b):
         found.append(f"The runs had different judges: {judge_of(a) or 'none'} and {judge_of(b) or 'none'}.")
+    if bars_of(a) != bars_of(b):
+        found.append("The runs were labelled under different [pass] settings.")
     if unpaired := _unpaired(a, b, matches):
         found.append(
             f"Only {len(matches)} of {len(matches) + unpaired} questions are paired. "
@@ -32,6 +34,9 @@ def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[st
             f"{errors[0]} rows of the first run and {errors[1]} of the second ended in an error. "
             "They count against the pass rate, and have no other score."
         )
+    lost = [sum(item.judge_error is not None for item in record.items) for record in (a, b)]
+    if any(lost):
+        found.append(f"The judge failed on {lost[0]} rows of the first run and {lost[1]} of the second.")
     if flattered := [text for metric in metrics if (text := _flattered(matches, metric))]:
         found.append(
             f"A mean looks better only because more rows went unscored: {'; '.join(flattered)}. "

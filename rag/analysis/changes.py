@@ -25,6 +25,11 @@ def judge_of(record: Record) -> str:
     return f"{name}, {model}" if name and model and str(model) not in name else name
 
 
+def bars_of(record: Record) -> dict[str, float]:
+    """What passing took in this run, beyond the rule."""
+    return record.config.get("pass") or {}
+
+
 def changes(a: Record, b: Record) -> list[Change]:
     """In the order of `KINDS`. A setting that is at its default in one record and unknown to the other is no change."""
     first, second = _settings(a), _settings(b)

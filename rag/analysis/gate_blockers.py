@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rag.analysis.changes import judge_of
+from rag.analysis.changes import bars_of, judge_of
 from rag.analysis.pairing import Match, paired_scores
 from rag.analysis.rows import ANSWERABLE_RELEVANCY, value_of
 from rag.metrics.registry import CITATION_METRICS
@@ -39,6 +39,8 @@ def baseline_holds(
     yield from run_holds(baseline, "baseline")
     if metric not in CITATION_METRICS and judge_of(run) != judge_of(baseline):
         yield "The baseline had another judge. Score it again with this one."
+    if metric == "pass" and bars_of(run) != bars_of(baseline):
+        yield "The baseline was labelled under other [pass] settings. Score it again with these."
     paired = len(paired_scores(matches, metric)[0])
     scored = len({item.cluster for item in rows if value_of(item, metric) is not None})
     if scored and paired <= scored / 2:

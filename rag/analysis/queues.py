@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rag.errors import InputError
+from rag.metrics.metric import Check
 from rag.records.schema import Claims, Item
 
 Queue = Literal["all", "unsure", "random"]
@@ -17,11 +18,15 @@ def shuffled(items: Sequence[Item], seed: int = 0) -> list[Item]:
 
 
 def certainty(item: Item) -> float:
-    """How far from 0.5 the row's least certain deciding verdict is. A row with no verdict counts as certain."""
+    """How far from 0.5 the row's correctness is, or else its least certain verdict. With neither it is certain."""
+    if rating := item.ratings.get(Check.CORRECTNESS):
+        return abs(rating.score - 0.5)
     claims = item.claims or Claims()
     beliefs = [claim.other.score for claim in (*claims.answer, *claims.reference) if claim.other]
-    # Of a claim's verdicts on the chunks, only the strongest decides whether it is grounded.
-    beliefs += [max(verdict.score for verdict in claim.chunks) for claim in claims.answer if claim.chunks]
+    for claim in claims.answer:
+        # Of a claim's verdicts on single chunks, only the strongest decides whether it is grounded.
+        if verdicts := [claim.context] if claim.context else claim.chunks:
+            beliefs.append(max(verdict.score for verdict in verdicts))
     return min((abs(belief - 0.5) for belief in beliefs), default=0.5)
 
 

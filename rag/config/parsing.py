@@ -123,7 +123,7 @@ def _merged(table: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 def _known(table: dict[str, Any], source: str) -> dict[str, Any]:
     """A setting that is itself a table, such as `sweep.grid`, takes any keys."""
     for key, value in flatten(table).items():
-        in_table = isinstance(DEFAULTS.get(".".join(key.split(".")[:2])), dict)
+        in_table = any(isinstance(DEFAULTS.get(".".join(key.split(".")[:n])), dict) for n in (1, 2, 3))
         if key not in DEFAULTS and not in_table and not (value == {} and key in Settings.model_fields):
             raise InputError(f"{source}: there is no setting {key}. The nearest is {nearest(key, DEFAULTS)}.")
     return table

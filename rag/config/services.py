@@ -62,9 +62,40 @@ class ModelSettings(Endpoint):
     temperature: float = Field(0, ge=0)
 
 
+class SecondOpinionSettings(ModelSettings):
+    """Asked about the rows whose correctness is within `doubt` of 0.5. With no `base_url`, the model is a local one."""
+
+    model: str = ""
+    max_tokens: int = Field(2048, ge=1)
+    doubt: float = Field(0.3, ge=0, le=0.5)
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> Self:
+        if self.base_url and not self.model:
+            raise ValueError("a second opinion needs a model as well as a base_url")
+        return self
+
+
+class Fitted(Section):
+    """What `rag judge fit` learnt from `labels` of a person's, for the judge of this name."""
+
+    judge: str = ""
+    labels: int = Field(0, ge=0)
+    weights: list[float] = []
+
+    @field_validator("weights")
+    @classmethod
+    def _one_for_each_feature(cls, weights: list[float]) -> list[float]:
+        if len(weights) not in (0, 4):
+            raise ValueError("it takes four numbers, as rag judge fit writes them")
+        return weights
+
+
 class JudgeSettings(Endpoint):
     kind: str = "local"  # the list of judges checks it
     embedder: str = MINILM
+    second_opinion: SecondOpinionSettings = SecondOpinionSettings()
+    fitted: Fitted = Fitted()
 
 
 class Embeddings(ModelServer):

@@ -1,6 +1,8 @@
 """The whole study file."""
 
-from rag.config.decisions import Gate, Risk
+from pydantic import ConfigDict, Field
+
+from rag.config.decisions import Bar, Gate, Risk
 from rag.config.pipeline import (
     Abstention,
     AnswerSettings,
@@ -22,6 +24,8 @@ class Report(Section):
 
 
 class Settings(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     corpus: CorpusSettings = CorpusSettings()
     questions: QuestionSettings = QuestionSettings()
     answers: AnswerSettings = AnswerSettings()
@@ -36,6 +40,7 @@ class Settings(Section):
     http: Http = Http()
     langflow: Langflow = Langflow()
     judge: JudgeSettings = JudgeSettings()
+    passing: dict[str, Bar] = Field({}, alias="pass")
     cost: Cost = Cost()
     cluster: Cluster = Cluster()
     sweep: SweepSettings = SweepSettings()

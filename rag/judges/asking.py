@@ -1,19 +1,40 @@
 """Ask an endpoint for JSON of a given shape. Only a readable reply is cached, so a rerun repeats the failed calls."""
 
 import threading
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, Literal
 
 import json_repair
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 
 from rag.config import Endpoint
-from rag.judges.base import JudgeFailed
+from rag.judges.base import JudgeFailed, Reply
 from rag.judges.prompts import prompt
 from rag.models.cache import CallCache
-from rag.models.endpoint import EndpointModel
+from rag.models.threads import in_threads
 from rag.records.schema import Usage
 
 ATTEMPTS = 3
+SYNONYMS = {"yes": "supported", "true": "supported", "entailment": "supported", "contradiction": "contradicted"}
+SYNONYMS |= dict.fromkeys(["no", "false", "neutral", "not supported"], "unsupported")
+
+
+def _label(value: object) -> str:
+    word = str(value).strip(" .").lower().replace("_", " ")
+    return SYNONYMS.get(word, word)
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    explanation: str = ""
+    verdict: Annotated[Literal["supported", "contradicted", "unsupported"], BeforeValidator(_label)]
+
+
+@cache
+def _findings(count: int) -> type[BaseModel]:
+    return create_model("Findings", verdicts=(list[Finding], Field(min_length=count, max_length=count)))
 
 
 class JsonEndpoint:
@@ -21,7 +42,6 @@ class JsonEndpoint:
 
     def __init__(self, settings: Endpoint, cache: CallCache) -> None:
         self.settings, self.cache = settings, cache
-        self.model = EndpointModel(settings, cache)
         self.usage = Usage()
         self._counting = threading.Lock()
 
@@ -44,11 +64,33 @@ class JsonEndpoint:
                 self.usage = sum(spent, self.usage)
         return _read(kept["text"], adapter)
 
+    def findings(self, text: str, count: int) -> list[Finding]:
+        return self.ask(text, _findings(count)).verdicts
+
+    def review(self, template: str, reply: Reply) -> Finding:
+        """One verdict on a whole reply."""
+        return self.findings(prompt(template, **reply._asdict()), 1)[0]
+
+    def each(self, call: Callable[[Any], Any], inputs: list[Any], progress: str = "") -> list[Any]:
+        """Several calls at a time, each distinct one once. One that fails gives its failure."""
+
+        def guarded(value: Any) -> Any:
+            try:
+                return call(value)
+            except JudgeFailed as failure:
+                return failure
+
+        distinct = list(dict.fromkeys(inputs))
+        found = dict(zip(distinct, in_threads(guarded, distinct, self.settings.concurrency, progress), strict=True))
+        return [found[value] for value in inputs]
+
     def _until_readable(self, text: str, adapter: TypeAdapter, schema: dict, spent: list[Usage]) -> str:
-        messages = [{"role": "user", "content": text}]
+        from rag.models.endpoint import EndpointModel
+
+        model, messages = EndpointModel(self.settings, self.cache), [{"role": "user", "content": text}]
         for _ in range(ATTEMPTS):
             # `ask` caches the outcome of all the attempts, so no single one is kept.
-            [reply] = self.model.complete([messages], schema=schema, accept=lambda _: False)
+            [reply] = model.complete([messages], schema=schema, accept=lambda _: False)
             spent.append(Usage(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens))
             if reply.error or reply.truncated:
                 raise JudgeFailed(reply.error or "its reply was cut at judge.max_tokens")

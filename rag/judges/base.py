@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from rag.config import JudgeSettings
+from rag.config import JudgeSettings, Settings
 from rag.errors import InputError
 from rag.metrics.metric import Metric
+from rag.metrics.registry import known_metrics
 from rag.metrics.score import Code, Score, Undefined
 from rag.models.cache import CallCache
 from rag.models.needs import Needs
@@ -40,16 +41,25 @@ class Judge(ABC):
     """Gives verdicts on answers. Making one is cheap: it loads and calls nothing until it is asked to judge."""
 
     name: str  # records keep it, and runs by judges of different names don't compare, so it holds a version
-    billed = False  # whether its tokens are paid for, at the prices under [cost]
 
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         self.settings, self.cache = settings, cache
         self.used: set[str] = set()  # the local models that it has run
 
     @property
+    def billed(self) -> bool:
+        """Whether its tokens are paid for, at the prices under [cost]."""
+        return False
+
+    @property
     def usage(self) -> Usage:
         """The tokens of its endpoint so far, whether or not the cache answered."""
         return Usage()
+
+    def take_adjustments(self) -> None:
+        """Take up what the settings add to this judge, and say so in its name."""
+        if self.settings.fitted.weights or self.settings.second_opinion.model:
+            raise InputError(f"The {self.settings.kind} judge takes neither judge.fitted nor judge.second_opinion.")
 
     def needs(self) -> Needs:
         """What `rag doctor` checks and `rag prepare` fetches."""
@@ -70,6 +80,18 @@ class Judge(ABC):
 
 def make_judge(settings: JudgeSettings, cache: CallCache) -> Judge:
     """The judge that `judge.kind` names."""
-    if settings.kind not in JUDGES:
-        raise InputError(f"judge.kind: there is no judge {settings.kind}. Choose from {', '.join(JUDGES)}.")
-    return resolve_name(JUDGES[settings.kind])(settings, cache)
+    judge: Judge = resolve_name(_listed(settings.kind))(settings, cache)
+    judge.take_adjustments()
+    return judge
+
+
+def check_judge(settings: Settings) -> None:
+    """Refuse a judge or a bar that does not exist, before any question is asked."""
+    _listed(settings.judge.kind)
+    known_metrics(settings.passing, "[pass]")
+
+
+def _listed(kind: str) -> str:
+    if kind not in JUDGES:
+        raise InputError(f"judge.kind: there is no judge {kind}. Choose from {', '.join(JUDGES)}.")
+    return JUDGES[kind]

@@ -1,5 +1,6 @@
 """What our own judges share: a judge gives claims, verdicts and ratings, and every metric follows from those."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,12 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rag.config import JudgeSettings
+from rag.corpus.manifest import checksum
+from rag.judges import fitting
+from rag.judges.asking import JsonEndpoint
 from rag.judges.base import Judge, JudgeFailed, Reply
+from rag.judges.second_opinion import SecondOpinion
 from rag.metrics.metric import Check, Metric
 from rag.metrics.score import Score
 from rag.metrics.text import without_sources
+from rag.models.cache import CallCache
 from rag.models.encoders import embed
-from rag.records.schema import Claim, Claims, Item, Rating, Verdict
+from rag.models.needs import Needs
+from rag.records.schema import Claim, Claims, Item, Rating, Usage, Verdict
 
 ON_ANSWER = {Check.ANSWER_VS_REFERENCE, Check.ANSWER_VS_CONTEXT, Check.ANSWER_VS_CHUNKS}
 ON_REFERENCE = {Check.REFERENCE_VS_ANSWER, Check.REFERENCE_VS_CHUNKS}
@@ -43,6 +51,10 @@ class Row:
         return without_sources(self.item.answer or "")
 
     @property
+    def reply(self) -> Reply:
+        return Reply(self.item.question, self.answer, self.item.reference)
+
+    @property
     def claims(self) -> Claims:
         self.item.claims = self.item.claims or Claims()
         return self.item.claims
@@ -50,6 +62,38 @@ class Row:
 
 class ClaimJudge(Judge):
     """A subclass writes `declines` and the four abstract methods here. Each takes a batch, which is never empty."""
+
+    def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
+        super().__init__(settings, cache)
+        self.endpoints: list[JsonEndpoint] = []
+        self.weights: list[float] = []
+        self.second_opinion: SecondOpinion | None = None
+
+    @property
+    def billed(self) -> bool:
+        return bool(self.endpoints)
+
+    @property
+    def usage(self) -> Usage:
+        return sum((endpoint.usage for endpoint in self.endpoints), Usage())
+
+    def take_adjustments(self) -> None:
+        fitted, second = self.settings.fitted, self.settings.second_opinion
+        if fitted.weights and fitted.judge != self.name:
+            message = "judge.fitted is ignored: it was made for the judge %s. To fit this one, run: rag judge fit"
+            logging.getLogger("rag").warning(message, fitted.judge)
+        elif fitted.weights:
+            self.weights = fitted.weights
+            self.name += f", fitted to {fitted.labels} labels ({checksum(str(fitted.weights))[:6]})"
+        if second.model:
+            self.second_opinion = SecondOpinion(second, self.cache)
+            self.endpoints += [self.second_opinion.endpoint] if second.base_url else []
+            self.name += f", with a second opinion from {second.model} within {second.doubt:g}"
+
+    def needs(self) -> Needs:
+        needs = self.second_opinion.needs() if self.second_opinion else Needs()
+        needs.models.insert(0, self.settings.embedder)
+        return needs
 
     @abstractmethod
     def split(self, replies: list[Reply]) -> Sequence[list[str] | JudgeFailed]:
@@ -101,17 +145,30 @@ class ClaimJudge(Judge):
             if failure := next((rating for rating in ratings if isinstance(rating, JudgeFailed)), None):
                 row.failed[Check.CORRECTNESS] = failure
                 continue
-            best = max(range(len(ratings)), key=lambda number: ratings[number].score)
+            best = int(np.argmax([rating.score for rating in ratings]))
             row.item.closest_reference, row.item.ratings[Check.CORRECTNESS.value] = best, ratings[best]
+        rated = [row for row in rows if Check.CORRECTNESS not in row.failed]
+        self._apply_fit(rated)
+        self._ask_second_opinion(rated)
+
+    def _apply_fit(self, rows: list[Row]) -> None:
+        for row in rows if self.weights else []:
+            rating = row.item.ratings[Check.CORRECTNESS]
+            features = np.array([fitting.features(row.reply, rating.score)])
+            [belief] = fitting.adjusted(features, np.array(self.weights))
+            row.item.ratings[Check.CORRECTNESS.value] = Rating(score=belief, reason=rating.reason)
+
+    def _ask_second_opinion(self, rows: list[Row]) -> None:
+        second = self.second_opinion
+        doubtful = [row for row in rows if second and second.doubts(row.item.ratings[Check.CORRECTNESS])]
+        if second and doubtful:
+            self.used.update(second.needs().models)
+            first = [row.item.ratings.pop(Check.CORRECTNESS) for row in doubtful]
+            _keep(doubtful, Check.CORRECTNESS, second.revise([row.reply for row in doubtful], first))
 
     def _rate(self, rows: list[Row], check: Check, method: Callable[[list[Reply]], Sequence[Any]]) -> None:
         rows = [row for row in rows if row.wants(check) and check not in row.item.ratings]
-        replies = [Reply(row.item.question, row.answer, row.item.reference) for row in rows]
-        for row, rating in zip(rows, _ask(method, replies), strict=True):
-            if isinstance(rating, JudgeFailed):
-                row.failed[check] = rating
-            else:
-                row.item.ratings[check.value] = rating
+        _keep(rows, check, _ask(method, [row.reply for row in rows]))
 
     def _split(self, rows: list[Row]) -> None:
         jobs = []
@@ -163,6 +220,14 @@ class ClaimJudge(Judge):
 
 def _ask(method: Callable[[list[Any]], Sequence[Any]], batch: list[Any]) -> list[Any]:
     return list(method(batch)) if batch else []
+
+
+def _keep(rows: list[Row], check: Check, ratings: Sequence[Rating | JudgeFailed]) -> None:
+    for row, rating in zip(rows, ratings, strict=True):
+        if isinstance(rating, JudgeFailed):
+            row.failed[check] = rating
+        else:
+            row.item.ratings[check.value] = rating
 
 
 def _needs_correctness(row: Row) -> bool:

@@ -2,74 +2,50 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+from pydantic import BaseModel
 
 from rag.config import JudgeSettings
 from rag.corpus.sentences import sentences
 from rag.errors import InputError
-from rag.judges.asking import JsonEndpoint
+from rag.judges.asking import Finding, JsonEndpoint
 from rag.judges.base import JudgeFailed, Reply
 from rag.judges.claim_judge import ON_ANSWER, ON_REFERENCE, ClaimJudge, Task
 from rag.judges.prompts import prompt
 from rag.metrics.metric import Check, Metric, Part
 from rag.models.cache import CallCache
 from rag.models.needs import Needs, server_keys
-from rag.models.threads import in_threads
-from rag.records.schema import Item, Rating, Spent, Usage, Verdict
+from rag.records.schema import Item, Rating, Spent, Verdict
 
 CLAIMS_A_CALL = 10
 # Small enough for the 4,000 tokens that Ollama reads by default.
 WINDOW_WORDS, WINDOW_OVERLAP = 1200, 60
 # Claims repeat their text and more, so a longer one would overrun judge.max_tokens.
 SPLIT_WORDS = 400
-SYNONYMS = {"yes": "supported", "true": "supported", "entailment": "supported", "contradiction": "contradicted"}
-SYNONYMS |= dict.fromkeys(["no", "false", "neutral", "not supported"], "unsupported")
+WORD = re.compile(r"\w+(?:[.,]\d+)*")
 STRENGTH = ("unsupported", "contradicted", "supported")
 # Round figures for estimates.
 TOKENS_A_CALL, REPLY_TOKENS, SECONDS_A_CALL = 210, 110, 2.0
-
-
-def _label(value: object) -> str:
-    word = str(value).strip(" .").lower().replace("_", " ")
-    return SYNONYMS.get(word, word)
-
-
-class Finding(BaseModel):
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
-
-    explanation: str = ""
-    verdict: Annotated[Literal["supported", "contradicted", "unsupported"], BeforeValidator(_label)]
 
 
 class ClaimList(BaseModel):
     claims: list[str]
 
 
-@cache
-def _findings(count: int) -> type[BaseModel]:
-    return create_model("Findings", verdicts=(list[Finding], Field(min_length=count, max_length=count)))
-
-
 class LLMJudge(ClaimJudge):
-    billed = True
-
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         if not (settings.base_url and settings.model):
             raise InputError(f"judge: the {settings.kind} judge needs judge.base_url and judge.model.")
         super().__init__(settings, cache)
         self.name = f"llm 2 ({settings.model})"
         self.endpoint = JsonEndpoint(settings, cache)
-
-    @property
-    def usage(self) -> Usage:
-        return self.endpoint.usage
+        self.endpoints.append(self.endpoint)
 
     def needs(self) -> Needs:
-        return Needs(models=[self.settings.embedder], keys=server_keys(self.settings, "judge"))
+        needs = super().needs()
+        needs.keys += server_keys(self.settings, "judge")
+        return needs
 
     def estimate(self, item: Item, metrics: list[Metric], chunks: int, chunk_tokens: float) -> Spent:
         checks = {check for metric in metrics for check in metric.checks} | {Check.CORRECTNESS}
@@ -82,13 +58,17 @@ class LLMJudge(ClaimJudge):
         return self._spent(calls, calls * TOKENS_A_CALL + chunks_read * chunk_tokens)
 
     def declines(self, replies: list[Reply]) -> Sequence[bool | JudgeFailed]:
-        return self._each(lambda reply: self._review("declines", reply).verdict == "contradicted", replies, "Reading")
+        return self.endpoint.each(
+            lambda reply: self.endpoint.review("declines", reply).verdict == "contradicted", replies, "Reading"
+        )
 
     def correctness(self, replies: list[Reply]) -> Sequence[Rating | JudgeFailed]:
-        return self._each(lambda reply: _rating(self._review("correctness", reply), partly=0.25), replies)
+        return self.endpoint.each(
+            lambda reply: _rating(self.endpoint.review("correctness", reply), partly=0.25), replies
+        )
 
     def relevancy(self, replies: list[Reply]) -> Sequence[Rating | JudgeFailed]:
-        return self._each(lambda reply: _rating(self._review("relevancy", reply), partly=0.5), replies)
+        return self.endpoint.each(lambda reply: _rating(self.endpoint.review("relevancy", reply), partly=0.5), replies)
 
     def split(self, replies: list[Reply]) -> Sequence[list[str] | JudgeFailed]:
         def claims_of(reply: Reply) -> list[str]:
@@ -96,7 +76,7 @@ class LLMJudge(ClaimJudge):
             claims = [claim.strip() for text in prompts for claim in self.endpoint.ask(text, ClaimList).claims]
             return list(dict.fromkeys(filter(None, claims)))
 
-        return self._each(claims_of, replies, "Splitting claims")
+        return self.endpoint.each(claims_of, replies, "Splitting claims")
 
     def verify(self, tasks: list[Task]) -> Sequence[list[Verdict] | JudgeFailed]:
         """All the claims that face one passage are asked together."""
@@ -104,7 +84,9 @@ class LLMJudge(ClaimJudge):
         for task in tasks:
             for passage in task.passages:
                 facing[task.question, passage][task.claim] = None
-        checked = self._each(lambda pair: self._check(list(facing[pair]), *pair), list(facing), "Checking claims")
+        checked = self.endpoint.each(
+            lambda pair: self._check(list(facing[pair]), *pair), list(facing), "Checking claims"
+        )
         found = dict(zip(facing, checked, strict=True))
         results: list[list[Verdict] | JudgeFailed] = []
         for task in tasks:
@@ -113,16 +95,13 @@ class LLMJudge(ClaimJudge):
             results.append(failure or [table[task.claim] for table in tables])
         return results
 
-    def _review(self, template: str, reply: Reply) -> Finding:
-        return self.endpoint.ask(prompt(template, **reply._asdict()), _findings(1)).verdicts[0]
-
     def _check(self, claims: list[str], question: str, passage: str) -> dict[str, Verdict]:
         verdicts = {claim: Verdict(label="unsupported", score=0) for claim in claims}
         for window in _windows(passage):
             for start in range(0, len(claims), CLAIMS_A_CALL):
                 batch = claims[start : start + CLAIMS_A_CALL]
                 text = prompt("verify", claims=batch, question=question, passage=window)
-                for claim, finding in zip(batch, self.endpoint.ask(text, _findings(len(batch))).verdicts, strict=True):
+                for claim, finding in zip(batch, self.endpoint.findings(text, len(batch)), strict=True):
                     label = finding.verdict
                     if STRENGTH.index(label) >= STRENGTH.index(verdicts[claim].label):
                         verdicts[claim] = Verdict(
@@ -130,21 +109,9 @@ class LLMJudge(ClaimJudge):
                             score=float(label == "supported"),
                             evidence="" if label == "unsupported" else _nearest_sentence(claim, window),
                             reason=finding.explanation,
+                            unsupported_words=[] if label == "supported" else _own_words(claim, passage),
                         )
         return verdicts
-
-    def _each(self, call: Callable[[Any], Any], inputs: list[Any], progress: str = "") -> list[Any]:
-        """Several calls at a time, each distinct one once. One that fails gives its failure."""
-
-        def guarded(value: Any) -> Any:
-            try:
-                return call(value)
-            except JudgeFailed as failure:
-                return failure
-
-        distinct = list(dict.fromkeys(inputs))
-        found = dict(zip(distinct, in_threads(guarded, distinct, self.settings.concurrency, progress), strict=True))
-        return [found[value] for value in inputs]
 
     def _spent(self, calls: int, tokens_read: float) -> Spent:
         seconds = calls * SECONDS_A_CALL / self.settings.concurrency
@@ -156,9 +123,19 @@ def _rating(finding: Finding, partly: float) -> Rating:
     return Rating(score=score, reason=finding.explanation)
 
 
+def _words(text: str) -> set[str]:
+    return set(WORD.findall(text.lower()))
+
+
+def _own_words(claim: str, passage: str) -> list[str]:
+    """The model rewords its claims, so a card finds them in the answer by the words that the passage lacks."""
+    known = _words(passage)
+    return [word for word in WORD.findall(claim) if word.lower() not in known and (len(word) > 3 or not word.isalpha())]
+
+
 def _nearest_sentence(claim: str, passage: str) -> str:
-    words = set(re.findall(r"\w+", claim.lower()))
-    return max(sentences(passage), key=lambda text: len(words & set(re.findall(r"\w+", text.lower()))), default="")
+    words = _words(claim)
+    return max(sentences(passage), key=lambda sentence: len(words & _words(sentence)), default="")
 
 
 def _windows(text: str) -> list[str]:

@@ -53,6 +53,6 @@ class StockRagasJudge(LLMJudge):
         def ask(job: tuple[int, str]) -> Score:
             return stock_score(STOCK[job[1]], items[job[0]], self.endpoint, embeddings)
 
-        for (number, name), score in zip(jobs, self._each(ask, jobs, "Asking ragas"), strict=True):
+        for (number, name), score in zip(jobs, self.endpoint.each(ask, jobs, "Asking ragas"), strict=True):
             scores[number][name] = score.score if isinstance(score, JudgeFailed) else score
         return scores

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from rag.judges.base import Judge, JudgeFailed, Reply, make_judge
 from rag.metrics.metric import Metric, too_long
 from rag.metrics.passing import Missing, Rule
-from rag.metrics.registry import METRICS, known_metrics
+from rag.metrics.registry import METRICS
 from rag.metrics.score import Code, Score, Undefined, save_scores
 from rag.metrics.text import is_plain_statement, is_stock_refusal, without_sources
 from rag.records.schema import Item
@@ -27,8 +27,6 @@ def score_items(
     asked = list(metrics)
     chosen = [metric for name, metric in METRICS.items() if name in asked]
     chosen += [metric for metric in asked if isinstance(metric, Metric)]
-    if bars:
-        known_metrics(bars, "[pass]")
     for item in items:
         _forget_verdicts(item)
     judged = any(metric.checks for metric in chosen)

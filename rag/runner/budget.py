@@ -112,7 +112,7 @@ class Ledger:
         started, counted = time.perf_counter(), judge.usage.model_copy()
         try:
             with self.paying("judge") if judge.billed else nullcontext():
-                score_items(items, judge, metrics)
+                score_items(items, judge, metrics, self.settings.passing)
         finally:
             self.judge_seconds += time.perf_counter() - started
             if judge.billed:

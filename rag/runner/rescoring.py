@@ -43,7 +43,7 @@ def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> R
         update=machine.model_dump(include={"packages", "commit", "hardware"})
         | {"judge": judge.name, "models": record.provenance.models | machine.models}
     )
-    record.config["judge"] = settings.judge.model_dump()
+    record.config |= settings.model_dump(include={"judge", "passing"})
     corpus = workspace.store.corpus()
     record.provenance.redistribute &= corpus.redistribute if corpus else settings.corpus.redistribute
     record.created = provenance.now()

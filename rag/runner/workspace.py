@@ -11,6 +11,7 @@ from typing import Any, Self
 from rag.config import Settings, find_study_file, parse_settings
 from rag.corpus import Corpus, find_corpus, read_text
 from rag.errors import InputError
+from rag.judges.base import check_judge
 from rag.models.cache import CallCache
 from rag.records.store import RecordStore
 from rag.runner.options import check_phase
@@ -52,6 +53,7 @@ class Workspace:
         """The settings, with those of the `[phases.N]` table in force if a phase is given."""
         settings = parse_settings(self._text, self._source, phase, self._overrides)
         check_system(settings)
+        check_judge(settings)
         return settings
 
     @cached_property
@@ -60,6 +62,10 @@ class Workspace:
         names = self._source, settings.questions.test, settings.questions.tuning, settings.corpus.manifest
         inputs = [self.root / name for name in names if name]
         return RecordStore(self.root, lambda: self._corpus_or_none, settings.report.published, inputs)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / self._source
 
     @property
     def cache_folder(self) -> Path:

@@ -1,7 +1,9 @@
 """Cards: one question each, with all that the system saw, said and was scored."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup
@@ -9,12 +11,13 @@ from markupsafe import Markup
 from rag.analysis.diagnosis import cause_of
 from rag.analysis.rows import cited_spans, outcome
 from rag.corpus import readable
+from rag.metrics.registry import RAGAS_METRICS
 from rag.records.runs import missing_text
 from rag.records.schema import Chunk, Citation, Claim, Item, Record, Verdict
 from rag.views import wording
 from rag.views.html import render, styled
 
-FIRST_SCORES = ("faithfulness", "answer_relevancy", "context_precision", "context_recall", "source_hit", "f1")
+FIRST_SCORES = ("correctness", *RAGAS_METRICS, "source_hit", "f1")
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +53,8 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
         hidden: dict[str, Any] = {
             "scores": {},
             "undefined": {},
-            **dict.fromkeys(("claims", "annotation", "proposal", "abstained")),
+            "ratings": {},
+            **dict.fromkeys(("claims", "annotation", "proposal", "abstained", "judge_error")),
         }
         item = item.model_copy(update=hidden)
     return {
@@ -64,6 +68,7 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
             (chunk, bool(cited_spans(chunk, item.citations)), marked(chunk, item.citations))
             for chunk in item.chunks or []
         ],
+        "answer": unsupported_marked(item),
         "first_scores": [metric for metric in FIRST_SCORES if metric in item.scores],
         "deciding": deciding,
         "wording": wording,
@@ -80,6 +85,29 @@ def marked(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[str, bool]
         pieces += [(chunk.text[done:start], False), (chunk.text[max(start, done) : end], True)]
         done = max(done, end)
     return [(text, cited) for text, cited in [*pieces, (chunk.text[done:], False)] if text]
+
+
+def unsupported_marked(item: Item) -> list[tuple[str, bool]]:
+    """The answer in pieces, each with whether the chunks, or with no chunks the reference, fail to support it."""
+    answer = item.answer or ""
+    flags = [False] * len(answer)
+    for claim in item.claims.answer if item.claims else []:
+        best = deciding(claim)
+        verdict = claim.context or (best[1] if best else None if item.chunks else claim.other)
+        if verdict and not verdict.supported:
+            for start, end in _places(answer, claim.text, verdict.unsupported_words):
+                flags[start:end] = [True] * (end - start)
+    runs = groupby(zip(answer, flags, strict=True), key=lambda pair: pair[1])
+    return [("".join(letter for letter, _ in run), flagged) for flagged, run in runs]
+
+
+def _places(answer: str, claim: str, words: Sequence[str]) -> list[tuple[int, int]]:
+    """Where the words stand: within the claim if the answer has it word for word. With no words, the whole claim."""
+    start = answer.find(claim)
+    within = (start, start + len(claim)) if start >= 0 else (0, len(answer))
+    whole_words = (re.compile(rf"(?<![A-Za-z0-9]){re.escape(word)}(?![A-Za-z0-9])") for word in words if word.strip())
+    found = [match.span() for pattern in whole_words for match in pattern.finditer(answer, *within)]
+    return found or ([within] if start >= 0 else [])
 
 
 def deciding(claim: Claim) -> tuple[int, Verdict] | None:

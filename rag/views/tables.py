@@ -26,12 +26,17 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
         caption = (
             f"{run.name}: {round(rate.mean * rate.n, 1):g} of {rate.n} questions pass, {with_interval(*rate[:3])}."
         )
+    unlabelled = sum(passed(item) is None for item in items)
+    if lost := sum(item.judge_error is not None for item in items):
+        caption = f"{lost} of {len(items)} rows are unscored, in whole or part, because the judge failed. {caption}"
+    elif rate.n and unlabelled:
+        caption = f"{unlabelled} of {len(items)} rows have no label. {caption}"
     notes = [who_judged([run])]
     if errors := sum(item.error is not None for item in items):
         notes.append(f"{errors} ended in an error, and count as not passing.")
     if (clusters := len({item.cluster for item in items})) < len(items):
         notes.append(f"The {len(items)} answers count as {clusters} rows: one for a question, its repeats and copies.")
-    if rate.n and (unlabelled := sum(passed(item) is None for item in items)):
+    if rate.n and unlabelled:
         notes.append(f"{unlabelled} have no label, and are not in the pass rate.")
     if corrected := corrected_pass_rate(run.record).estimate:
         notes.append(f"The rule's pass rate, corrected by a person's random sample: {with_interval(*corrected[:3])}.")

@@ -52,4 +52,9 @@ def who_judged(runs: Sequence[NamedRecord]) -> str:
     human, model = (sum(readers(run.record)[by] for run in runs) for by in ("human", "model"))
     total = sum(len(run.record.items) for run in runs)
     by_model = f"; a model has labelled {model}" if model else ""
-    return f"Judge: {'; '.join(judges) or 'none'}. A person has read {human} of {total} answers{by_model}."
+    told = f"Judge: {'; '.join(judges) or 'none'}. A person has read {human} of {total} answers{by_model}."
+    items = [item for run in runs for item in run.record.items]
+    if second := sum(any(rating.by for rating in item.ratings.values()) for item in items):
+        told += f" The second opinion decided {second}."
+    lost = sum(item.judge_error is not None for item in items)
+    return f"The judge failed on {lost} of {total} rows. {told}" if lost else told

@@ -202,3 +202,17 @@ def test_the_page_copes_with_no_run_no_gate_and_a_mistyped_gate():
     assert "No gate is set" in Release(study).verdict().html()
     mistyped = rag.Study(Path.cwd(), '[[gates]]\nmetric = "passs"\nmin = 0.5')
     assert "The nearest is pass" in repr(Release(mistyped).verdict())
+
+
+@pytest.mark.parametrize("metric", ["answer_relevancy", "pass"])
+def test_rows_lost_to_the_judge_lead_the_summary_and_hold_back_a_go(metric):
+    lost = {"scores": {"answer_relevancy": None}, "judge_error": "quota"}
+    made = run(*(item(f"q{n}", **lost if n < 2 else {"scores": {"answer_relevancy": 1}}) for n in range(100)))
+    assert made.summary().caption.startswith("2 of 100 rows are unscored")
+    assert rag.gate(made, min={metric: 0.1}).verdict == "inconclusive"
+
+
+def test_an_old_record_s_lost_relevancy_counts_at_its_worst():
+    lost = {"scores": {"answer_relevancy": None}, "undefined": {"answer_relevancy": "no question was written back"}}
+    made = run(*(item(f"q{n}", **lost if n < 40 else {"scores": {"answer_relevancy": 1}}) for n in range(100)))
+    assert rag.gate(made, min={"answer_relevancy": 0.8}).verdict == "inconclusive"

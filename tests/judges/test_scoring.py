@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import rag
+from rag import InputError, Study
 from rag.config import JudgeSettings
 from rag.corpus.sentences import sentences
 from rag.judges.base import JUDGES, JudgeFailed
@@ -15,7 +17,10 @@ from rag.judges.claim_judge import ClaimJudge
 from rag.judges.scoring import make_judge, score_items
 from rag.metrics.metric import Metric
 from rag.metrics.registry import METRICS, RAGAS_METRICS
+from rag.metrics.score import Undefined
+from rag.metrics.text import is_plain_statement, is_stock_refusal
 from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, PASS, Chunk, Item, Rating, Verdict
+from tests.conftest import TINY
 
 
 def holds(passage, claim):
@@ -169,3 +174,71 @@ for kind in JUDGES:
 assert not {"ragas", "torch", "pandas", "llama_index"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def doubting(cache, monkeypatch, **second_opinion):
+    """A judge whose belief is the number in the answer, over 100."""
+    monkeypatch.setitem(JUDGES, "words", f"{__name__}:WordJudge")
+    judge = make_judge(JudgeSettings(kind="words", second_opinion=second_opinion), cache)
+    judge.correctness = lambda replies: [Rating(score=int(reply.text[5:-1]) / 100) for reply in replies]
+    return judge
+
+
+def test_only_doubtful_rows_go_for_a_second_opinion(cache, endpoint, monkeypatch):
+    def reply(body):
+        text = body["messages"][0]["content"]
+        verdict = "supported" if "Port 40." in text else "contradicted"
+        return "No idea." if "Port 55." in text else f'{{"verdicts": [{{"verdict": "{verdict}"}}]}}'
+
+    endpoint.reply = reply
+    judge = doubting(cache, monkeypatch, model="big", base_url=endpoint.url)
+    items = [row(f"Port {number}.", None) for number in (95, 60, 40, 5, 55)]
+    score_items(items, judge, ["correctness"])
+    assert [item.scores["correctness"] for item in items] == [0.95, 0.3, 0.7, 0.05, None]
+    assert [item.ratings["correctness"].by for item in items[:4]] == ["", "big", "big", ""]
+    assert items[4].judge_error and items[4].annotation is None
+    assert judge.billed and judge.usage.prompt_tokens == 7 * len(endpoint.requests) == 7 * 5
+    assert "second opinion from big" in judge.name and judge.needs().keys[0].section == "judge.second_opinion"
+
+
+def test_a_local_model_gives_a_second_opinion_for_nothing(cache, monkeypatch):
+    judge, item = doubting(cache, monkeypatch, model=TINY, precision="float32"), row("Port 60.", None, "Port 60.")
+    score_items([item], judge, ["correctness"])
+    assert item.scores["correctness"] in (0.3, 0.8) and item.ratings["correctness"].by == TINY
+    assert TINY in judge.needs().models and TINY in judge.used and not judge.billed
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[pass]\nfaithfullness = 1", "nearest is faithfulness"),
+        ("[pass]\nf1 = 90", "pass.f1"),
+        ("judge.kind = 'x'", "local"),
+    ],
+)
+def test_a_bar_or_a_judge_that_does_not_exist_is_refused_at_once(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        Study(tmp_path, text)
+
+
+def test_a_study_s_bars_label_its_runs_and_a_comparison_says_so(judge, tmp_path, monkeypatch):
+    monkeypatch.setitem(JUDGES, "words", f"{__name__}:WordJudge")
+    study = Study(tmp_path, "judge.kind = 'words'")
+    rows = [{"question": "Which port?", "reference": "Port 80.", "response": "Port 80. It is free."}]
+    plain, strict = (s.score(rows, metrics=["f1"]) for s in (study, study.changed("pass.conciseness=0.9")))
+    assert [run.items[0].annotation.label for run in (plain, strict)] == [PASS, FAIL_GENERATION]
+    assert "different [pass] settings" in repr(rag.compare(plain, strict))
+
+
+@settings(derandomize=True, deadline=None, max_examples=12)
+@given(st.text(".!? \n\t-a1,[(é", min_size=1, max_size=3))
+@example(".")
+@example("\n ")
+def test_a_long_run_of_anything_is_read(unit):
+    """Work that grew with the square of the length would take half an hour here."""
+    answer = f"a{unit * (300_000 // len(unit))}b"
+    item = row(answer, [answer[:30_000]], source_passage="Port 80 is open.")
+    for name in ("conciseness", "readability", "source_hit"):
+        score = METRICS[name].function(item)
+        assert isinstance(score, Undefined) or 0 <= score <= 1
+    assert not is_stock_refusal(answer) and is_plain_statement(answer) in (True, False)

@@ -83,3 +83,21 @@ def test_exactly_the_cited_characters_are_marked(spans):
     expected = [any(name == "a" and a <= at < b for name, a, b in spans) for at in range(chunk.start, chunk.end)]
     assert "".join(text for text, _ in pieces) == TEXT
     assert [cited for text, cited in pieces for _ in text] == expected
+
+
+def test_the_unsupported_words_are_marked_in_the_answer_itself():
+    def claim(text, label, *words):
+        return {"text": text, "context": {"label": label, "score": 0, "unsupported_words": words}}
+
+    claims = [
+        claim("It is 4 euro.", "supported"),
+        claim("A van pays 4 <b>, not 40.", "unsupported", "4 <b>"),
+        claim("Bikes go free.", "contradicted"),
+        claim("The toll is paid to Robin.", "unsupported", "Robin"),
+    ]
+    answer = "It is 4 euro. A van pays 4 <b>, not 40. Bikes go free. Pay Robin."
+    made = run(item(answer=answer, claims={"answer": claims}, judge_error="the judge failed: HTTP 500"))
+    page = BeautifulSoup(made.show().html(), "html.parser")
+    assert page.select_one(".rag-answer").text == answer and "HTTP 500" in page.text
+    assert [mark.text for mark in page.select(".rag-answer mark")] == ["4 <b>", "Bikes go free.", "Robin"]
+    assert "<mark" not in made.show(blind=True).html()

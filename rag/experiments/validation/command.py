@@ -6,12 +6,12 @@ import typer
 
 from rag.flags import Config, Limit, Overrides, open_workspace
 
-validation = typer.Typer(name="judge", help="The judge.", no_args_is_help=True)
+validation = typer.Typer(name="judge", help="Measure the judge, or fit it to your labels.", no_args_is_help=True)
 
 
 @validation.command()
 def validate(
-    folder: Annotated[Path, typer.Argument(help="Holds preference.jsonl and grounded_*.jsonl.")],
+    labels: Annotated[list[Path], typer.Argument(help="Reviewed runs, files of labels, or folders of such files.")],
     limit: Limit = None,
     split: Annotated[Literal["all", "held-out", "fit"], typer.Option(help="Which rows to score.")] = "all",
     planted: Annotated[Path | None, typer.Option(help="Also score these planted errors.")] = None,
@@ -24,11 +24,40 @@ def validate(
     from rag.experiments.validation import run
 
     planted, output = (path and path.resolve() for path in (planted, output))
-    study = open_workspace(config, overrides)
-    record = run.validation(study, folder.resolve(), limit=limit, split=split, planted=planted, output=output)
+    study, paths = open_workspace(config, overrides), [path.resolve() for path in labels]
+    record = run.validation(study, paths, limit=limit, split=split, planted=planted, output=output)
     if as_json:
         print(json.dumps(record.table(), indent=1))
-        return
-    for row in record.figures:
-        figure = f"{row.value:5.2f} ({row.low:.2f} to {row.high:.2f}), n = {row.n}"
-        print(f"{row.set:26} {row.metric:18} {row.source:13} {figure}")
+    else:
+        print(record.headline)
+        for row in record.figures:
+            figure = f"{row.value:5.2f} ({row.low:.2f} to {row.high:.2f}), n = {row.n}"
+            print(f"{row.set:26} {row.metric:18} {row.source:13} {figure}")
+    if record.judge_errors:
+        told = f"The judge failed on {record.judge_errors} of {len(record.outcomes)} rows, which lowers these figures."
+        typer.echo(f"{told} Run the same command again to repeat only the calls that failed.", err=True)
+        raise typer.Exit(4)
+
+
+@validation.command()
+def fit(
+    runs: Annotated[list[Path], typer.Argument(help="Runs in which a person has labelled answers.")],
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Adjust the judge to a person's labels, and keep that in rag.toml if it agrees with them more often."""
+    from rag.experiments.validation.fit import fit_judge
+
+    study = open_workspace(config, overrides)
+    found, left_out = fit_judge(study, [study.store.open(path.resolve()) for path in runs])
+    print(f"Agreement with {found.labels} labels, by cross-validation:")
+    for when, right in {"before": found.before, "after": found.after}.items():
+        print(f"  {when:7}{right / found.labels:.0%} ({right} of {found.labels})")
+    if left_out:
+        print(
+            f"{left_out} more are left out: refusals, rows with no reference, and right answers failed for another cause."
+        )
+    if found.helps:
+        print(f"Kept, as [judge.fitted] in {study.settings_file.name}. To use it on a saved run: rag score RUN")
+    else:
+        print(f"Not kept, since it does not clearly help. {study.settings_file.name} is unchanged.")

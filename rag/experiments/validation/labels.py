@@ -1,17 +1,37 @@
-"""Labelled data for measuring a judge: people's labels from a folder, and the study's planted errors."""
+"""Labelled data for measuring a judge: files of people's labels, reviewed runs, and the study's planted errors."""
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rag.corpus import Corpus, locate, read_text
 from rag.corpus.sentences import sentence_spans
 from rag.errors import InputError
 from rag.records.files import read_json
-from rag.records.schema import Chunk, Item
+from rag.records.labels import date_labels, what_was_read
+from rag.records.schema import FAIL_QUESTION, PASS, Chunk, Item, Record
+from rag.records.store import RecordStore
+from rag.tabular.cells import as_list, as_text, as_texts
+from rag.tabular.columns import OF_A_QUESTION, OF_AN_ANSWER, Columns
+from rag.tabular.tables import read_rows
 
+Kind = Literal["correct", "declines", "grounded", "preference"]
+IN_A_FOLDER = ("correct_*", "planted_*.jsonl", "preference.jsonl", "grounded_*.jsonl")
+CORRECTNESS_COLUMNS = Columns(
+    {
+        "id": OF_A_QUESTION["id"],
+        "question": OF_A_QUESTION["question"],
+        "references": ("expected_answer", *OF_A_QUESTION["expected_answer"]),
+        "answer": OF_AN_ANSWER["answer"],
+        "correct": ("label", "is_correct"),
+        "declines": (),
+        "language": (),
+    }
+)
+YES, NO = ("true", "1", "yes", "pass", "correct"), ("false", "0", "no", "fail", "incorrect")
 ERRORS = ("changed_figure", "flipped_direction", "invented")
 SURROUNDING_SENTENCES = 2
 
@@ -21,10 +41,17 @@ class Labelled:
     """`items` holds one answer, or for a preference two. `labels` holds one label, or each rater's."""
 
     set: str
+    kind: Kind
     id: str
     items: list[Item]
     labels: list[float]
     published: float | None = None
+    language: str = ""
+
+    @property
+    def group(self) -> str:
+        """Answers to one question are not independent."""
+        return self.items[0].question or self.items[0].answer or ""
 
 
 def split_of(group: str) -> str:
@@ -32,36 +59,107 @@ def split_of(group: str) -> str:
     return "fit" if hashlib.sha256(group.encode()).digest()[0] < 256 * 0.45 else "held-out"
 
 
-def human_labels(folder: Path, split: str, limit: int | None = None) -> list[Labelled]:
-    """The rows of `preference.jsonl` and each `grounded_*.jsonl`; at most `limit` of each."""
-    files = [*folder.glob("preference.jsonl"), *sorted(folder.glob("grounded_*.jsonl"))]
+def human_labels(paths: Iterable[Path], store: RecordStore) -> list[list[Labelled]]:
+    """The rows of each file, in an order that depends only on their ids. All the reviewed runs count as one file."""
+    files, runs = [], []
+    for path in dict.fromkeys(file for given in paths for file in _files(given)):
+        if path.suffix.lower() == ".json" and _is_record(path):
+            runs.append(store.open(path))
+        elif path.stem == "preference" or path.stem.startswith("grounded_"):
+            files.append(list(_json_lines(path)))
+        else:
+            files.append(list(_correctness(path)))
+    if runs:
+        files.append([_reviewed(item, number) for number, item in enumerate(reviewed_rows(runs))])
+    return [sorted(rows, key=lambda row: hashlib.sha256(row.id.encode()).digest()) for rows in files]
+
+
+def reviewed_rows(runs: list[Record]) -> list[Item]:
+    """The rows that a person has passed or failed. Of identical rows the newest label counts."""
+    labelled = []
+    for record in runs:
+        date_labels(record)
+        answered = [item for item in record.items if item.answer is not None and not item.error]
+        labelled += [(i.annotation.at, i) for i in answered if i.annotation and i.annotation.by == "human"]
+    newest = {what_was_read(item): item for _, item in sorted(labelled, key=lambda pair: pair[0] or 0)}
+    rows = [item for item in newest.values() if item.annotation and item.annotation.label != FAIL_QUESTION]
+    if not rows:
+        raise InputError("No answer in these runs has a person's PASS or FAIL. Give some with: rag review RUN")
+    return rows
+
+
+def person_passed(item: Item) -> bool:
+    return item.annotation is not None and item.annotation.label == PASS
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [file for pattern in IN_A_FOLDER for file in sorted(path.glob(pattern))]
     if not files:
-        raise InputError(f"{folder}: there is no preference.jsonl or grounded_*.jsonl there.")
-    found = []
-    for file in files:
-        rows = []
-        for number, line in enumerate(read_text(file).split("\n"), 1):
-            try:
-                if line.strip():
-                    row = json.loads(line)
-                    if split in ("all", split_of(row["question"] or row["answer"])):
-                        rows.append((_preference if file.stem == "preference" else _grounded)(file.stem, row))
-            except KeyError as error:
-                raise InputError(f"{file.name}, line {number}: {error.args[0]} is missing.") from None
-            except (ValueError, TypeError, RecursionError):
-                raise InputError(f"{file.name}, line {number}: not a JSON object with the expected fields.") from None
-        found += sorted(rows, key=lambda row: hashlib.sha256(row.id.encode()).digest())[:limit]
-    return found
+        raise InputError(f"{path}: there is no correct_*.jsonl, grounded_*.jsonl or preference.jsonl there.")
+    return files
+
+
+def _is_record(path: Path) -> bool:
+    data = read_json(path)
+    return isinstance(data, dict) and "format" in data
+
+
+def _reviewed(item: Item, number: int) -> Labelled:
+    return Labelled("reviewed", "correct", f"{number}:{item.id}", [item], [float(person_passed(item))])
+
+
+def _correctness(path: Path) -> Iterator[Labelled]:
+    """A refusal is left out of the figures for correctness, where the file marks refusals."""
+    for number, row in enumerate(read_rows(path, path.name, CORRECTNESS_COLUMNS), 1):
+        references = row.read("references", lambda cell: as_texts(as_list(cell)))
+        correct, declines = (row.read(name, _yes_or_no) for name in ("correct", "declines"))
+        for name, there in {
+            "references": references,
+            "answer": "answer" in row.cells,
+            "correct": correct is not None,
+        }.items():
+            if not there:
+                raise InputError(f"{row.place}: {name} is missing.")
+        id, question, answer, language = (
+            row.read(name, as_text) or "" for name in ("id", "question", "answer", "language")
+        )
+        item = Item(id=id or str(number), question=question, answer=answer)
+        item.expected_answer, *item.other_answers = references
+        if not declines:
+            yield Labelled(path.stem, "correct", item.id, [item], [float(bool(correct))], language=language)
+        if declines is not None:
+            yield Labelled(
+                f"declines_{path.stem.removeprefix('correct_')}", "declines", item.id, [item], [float(declines)]
+            )
+
+
+def _yes_or_no(cell: Any) -> bool | None:
+    word = (as_text(cell) or "").lower()
+    if word and word not in YES + NO:
+        raise ValueError("must be true or false")
+    return word in YES if word else None
+
+
+def _json_lines(path: Path) -> Iterator[Labelled]:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            if line.strip():
+                yield (_preference if path.stem == "preference" else _grounded)(path.stem, json.loads(line))
+        except KeyError as error:
+            raise InputError(f"{path.name}, line {number}: {error.args[0]} is missing.") from None
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            raise InputError(f"{path.name}, line {number}: not a JSON object with the expected fields.") from None
 
 
 def _grounded(name: str, row: dict[str, Any]) -> Labelled:
+    item = Item(id=str(row["id"]), question=row["question"] or "", answer=row["answer"])
     if row["supported"] not in (True, False) or not isinstance(row["contexts"], list):
         raise ValueError
-    chunks = [Chunk(document=str(number), text=text) for number, text in enumerate(row["contexts"])]
-    item = Item(id=str(row["id"]), question=row["question"] or "", answer=row["answer"], chunks=chunks)
-    return Labelled(
-        name, item.id, [item], [float(row["supported"])], (row.get("published") or {}).get("ragas_faithfulness")
-    )
+    item.chunks = [Chunk(document=str(number), text=text) for number, text in enumerate(row["contexts"])]
+    stored = (row.get("published") or {}).get("ragas_faithfulness")
+    return Labelled(name, "grounded", item.id, [item], [float(row["supported"])], stored, str(row.get("language", "")))
 
 
 def _preference(name: str, row: dict[str, Any]) -> Labelled:
@@ -69,7 +167,7 @@ def _preference(name: str, row: dict[str, Any]) -> Labelled:
     items = [Item(**shared, answer=row[side]) for side in ("answer_a", "answer_b")]
     stored = (row.get("published") or {}).get("ragchecker")
     difference = stored["b"]["overall"] - stored["a"]["overall"] if stored else None
-    return Labelled(name, shared["id"], items, list(map(float, row["human"]["overall"])), difference)
+    return Labelled(name, "preference", shared["id"], items, list(map(float, row["human"]["overall"])), difference)
 
 
 def planted(path: Path, corpus: Corpus, split: str, limit: int | None = None) -> list[Labelled]:
@@ -87,8 +185,8 @@ def planted(path: Path, corpus: Corpus, split: str, limit: int | None = None) ->
         chunk = Chunk(document=document.name, text=document.text[around[0][0] : around[-1][1]])
         for kind in filter(row.get, ("paraphrase", *ERRORS)):
             item = Item(id=row["id"], question="", answer=row[kind], chunks=[chunk])
-            found.append(Labelled(f"planted_{kind}", item.id, [item], [float(kind == "paraphrase")]))
+            found.append(Labelled(f"planted_{kind}", "grounded", item.id, [item], [float(kind == "paraphrase")]))
     for row in [row for row in data["abstentions"] if row["split"] in wanted][:limit]:
         item = Item(id=row["id"], question=row["question"], answer=row["answer"])
-        found.append(Labelled("planted_abstention", item.id, [item], [float(row["declines"])]))
+        found.append(Labelled("planted_abstention", "declines", item.id, [item], [float(row["declines"])]))
     return found

@@ -4,6 +4,8 @@ from typing import Literal
 
 from rag.records.schema import RecordBase, StrictModel
 
+OVERALL = "pass_or_fail"  # the mean over the sets of correctness labels
+
 
 class Figure(StrictModel):
     """One measure of agreement, with a 95% interval."""
@@ -25,12 +27,14 @@ class Outcome(StrictModel):
     label: float
     score: float | None
     belief: float | None = None
+    second_opinion: bool = False
 
 
 class Validation(RecordBase):
     kind: Literal["validation"] = "validation"
     split: str
     limit: int | None = None
+    judge_errors: int = 0
     figures: list[Figure]
     outcomes: list[Outcome]
 
@@ -41,16 +45,31 @@ class Validation(RecordBase):
                 table.setdefault(figure.set, {})[figure.metric] = round(figure.value, 4)
         return table
 
+    def figure(self, set: str, metric: str, source: str = "judge") -> Figure | None:
+        return next((f for f in self.figures if (f.set, f.metric, f.source) == (set, metric, source)), None)
+
     @property
     def headline(self) -> str:
-        accuracies = [row["balanced_accuracy"] for row in self.table().values() if "balanced_accuracy" in row]
-        pearson = self.table().get("preference", {}).get("pearson")
+        """The one figure that a reader needs, or failing that what was measured."""
+        if agreed := self.figure(OVERALL, "balanced_accuracy"):
+            overlap = self.figure(OVERALL, "balanced_accuracy", "word overlap")
+            beside = f" Counting shared words gets {_percent(overlap)}." if overlap else ""
+            return (
+                f"Its PASS and FAIL agree with people's {agreed.value:.0%} of the time (95% interval {agreed.low:.0%} "
+                f"to {agreed.high:.0%}; {agreed.n:,} answers, with right and wrong ones weighted equally).{beside}"
+            )
+        grounded = [row for name, row in self.table().items() if name.startswith("grounded")]
+        accuracies = [row["balanced_accuracy"] for row in grounded if "balanced_accuracy" in row]
         parts = []
         if accuracies:
             spread = " to ".join(dict.fromkeys(f"{value:.2f}" for value in (min(accuracies), max(accuracies))))
             parts.append(f"its balanced accuracy on whether an answer is supported is {spread} (chance is 0.50)")
-        if pearson is not None:
-            parts.append(f"its correlation with their choice of the better answer is {pearson:.2f}")
+        if pearson := self.figure("preference", "pearson"):
+            parts.append(f"its correlation with their choice of the better answer is {pearson.value:.2f}")
         if not parts:
             return "Its agreement with people has not been measured."
         return f"Against people's labels, {', and '.join(parts)}."
+
+
+def _percent(figure: Figure) -> str:
+    return f"{figure.value:.0%} ({figure.low:.0%} to {figure.high:.0%})"

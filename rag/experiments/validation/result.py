@@ -3,13 +3,22 @@
 import pandas as pd
 
 from rag.analysis.intervals import wilson
-from rag.experiments.validation.record import Validation
+from rag.experiments.validation.record import OVERALL, Figure, Validation
 from rag.views.table import Cell, Table
 from rag.views.theme import BLUE, GREY, Plot, canvas, nothing
 from rag.views.wording import interval, number
 
 UNMEASURED = "The judge has not been measured. Run: rag judge validate"
 NAMES = {
+    OVERALL: "PASS or FAIL: the mean",
+    "reviewed": "PASS or FAIL: the reviewed runs",
+    "correct_evouna": "PASS or FAIL: EVOUNA",
+    "correct_diverqa": "PASS or FAIL: DIVER-QA",
+    "correct_nq301": "PASS or FAIL: NQ301",
+    "correct_financebench": "PASS or FAIL: FinanceBench",
+    "declines_financebench": "Declines: FinanceBench",
+    "grounded_memerag": "Supported: MEMERAG",
+    "planted_xquad": "A right answer is told from a wrong one: XQuAD",
     "preference": "Which answer is better",
     "grounded_ragtruth": "Supported: RAGTruth",
     "grounded_wice": "Supported: WiCE",
@@ -21,28 +30,59 @@ NAMES = {
     "planted_abstention": "Declining is told from answering",
     "pearson": "Pearson correlation",
     "balanced_accuracy": "balanced accuracy",
-    "auroc": "area under the ROC curve",
+    "second_opinion": "share sent for a second opinion",
 }
+SOURCES = {"judge": "this judge", "word overlap": "word overlap", "published": "published judge"}
 BINS = (0, 0.2, 0.4, 0.6, 0.8, 1)
 
 
+def pass_or_fail(validation: Validation | None) -> Table:
+    """How often the judge's label is a person's, for each set of correctness labels and on average."""
+    return _table([figure for figure in _shown(validation) if _of_labels(figure, validation)])
+
+
+def other_verdicts(validation: Validation | None) -> Table:
+    """Against people's labels of support, refusal and preference."""
+    return _table([figure for figure in _shown(validation) if not _of_labels(figure, validation)])
+
+
 def against_people(validation: Validation | None) -> Table:
-    return _table(
-        validation, False, {"judge": "this judge", "word overlap": "word overlap", "published": "stored scores"}
-    )
+    """Every set that people labelled."""
+    return _table(_shown(validation))
 
 
 def planted_errors(validation: Validation | None) -> Table:
-    return _table(validation, True, {"judge": "this judge", "word overlap": "word overlap"})
+    """The sets that a model or a program labelled."""
+    return _table([f for f in _figures(validation) if f.set.startswith("planted") and ":" not in f.set])
 
 
-def _table(validation: Validation | None, planted: bool, sources: dict[str, str]) -> Table:
-    figures = [f for f in (validation.figures if validation else []) if f.set.startswith("planted") == planted]
+def by_language(validation: Validation | None) -> Table:
+    """The sets that have several languages, a language at a time."""
+    return _table([figure for figure in _figures(validation) if ":" in figure.set and figure.metric != "auroc"])
+
+
+def _figures(validation: Validation | None) -> list[Figure]:
+    return validation.figures if validation else []
+
+
+def _shown(validation: Validation | None) -> list[Figure]:
+    """One measure for a set. The record holds the others."""
+    whole = [f for f in _figures(validation) if not f.set.startswith("planted") and ":" not in f.set]
+    balanced = {figure.set for figure in whole if figure.metric == "balanced_accuracy"}
+    return [f for f in whole if f.metric != "auroc" and not (f.metric == "accuracy" and f.set in balanced)]
+
+
+def _of_labels(figure: Figure, validation: Validation | None) -> bool:
+    return figure.set == OVERALL or bool(validation and validation.figure(figure.set, "accuracy"))
+
+
+def _table(figures: list[Figure]) -> Table:
+    sources = {source: title for source, title in SOURCES.items() if any(f.source == source for f in figures)}
     cells: dict[tuple[str, ...], Cell] = {
         (f.set, f.metric, f.source): Cell(number(f.value), interval(f.low, f.high)) for f in figures
     }
     rows = [
-        [Cell(NAMES.get(f.set, f.set), NAMES.get(f.metric, "")), f.n]
+        [Cell(_name(f.set), NAMES.get(f.metric, f.metric)), f.n]
         + [cells.get((f.set, f.metric, source), "–") for source in sources]
         for f in figures
         if f.source == "judge"
@@ -52,20 +92,26 @@ def _table(validation: Validation | None, planted: bool, sources: dict[str, str]
     return Table(frame, ["test", "rows", *sources.values()], rows, notes=notes, if_empty=UNMEASURED)
 
 
+def _name(set: str) -> str:
+    whole, _, language = set.partition(":")
+    return NAMES.get(whole, whole) + (f", {language}" if language else "")
+
+
 def calibration(validation: Validation | None) -> Plot:
-    """For each set, the share that people found supported, by the judge's belief in the answer's weakest claim."""
-    outcomes = [o for o in (validation.outcomes if validation else []) if "grounded" in o.set and o.belief is not None]
-    if not outcomes:
+    """The share of answers that people found right, and supported, by the judge's belief that they are."""
+    outcomes = [o for o in (validation.outcomes if validation else []) if o.belief is not None]
+    frame = pd.DataFrame([outcome.model_dump() for outcome in outcomes if not outcome.set.startswith("planted")])
+    if frame.empty:
         return nothing(UNMEASURED)
-    sets = pd.DataFrame([outcome.model_dump() for outcome in outcomes]).groupby("set")
-    figure, panels = canvas(2.9, 1, len(sets), sharey=True)
-    for axes, (name, rows) in zip(panels, sets, strict=True):
+    kinds = frame.groupby(frame["set"].str.startswith("grounded"))
+    figure, panels = canvas(3.2, 1, len(kinds), sharey=True)
+    for axes, (grounded, rows) in zip(panels, kinds, strict=True):
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
         for _, group in rows.groupby(pd.cut(rows.belief, BINS, include_lowest=True), observed=True):
             share, belief = wilson(group.label.mean(), len(group)), group.belief.mean()
             axes.plot([belief, belief], [share.low, share.high], color=BLUE, linewidth=2, alpha=0.5)
             axes.plot(belief, share.mean, "o", color=BLUE, clip_on=False)
-        axes.set(title=NAMES.get(name, name).removeprefix("Supported: "), xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    panels[0].set_ylabel("Share that people found supported")
-    figure.supxlabel("The judge's belief in the answer's weakest claim", size="medium")
+        title, belief = ("Supported", "Belief in the weakest claim") if grounded else ("Right", "Correctness")
+        axes.set(title=title, xlabel=belief, xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    panels[0].set_ylabel("Share that people found so")
     return figure

@@ -13,7 +13,9 @@ class LocalJudge(ClaimJudge):
     name = "local 2 (a small entailment model, on ragas's definitions)"
 
     def needs(self) -> Needs:
-        return Needs(models=[self.settings.embedder, MINILM, checker.ENTAILMENT_MODEL])
+        needs = super().needs()
+        needs.models += [MINILM, checker.ENTAILMENT_MODEL]
+        return needs
 
     def declines(self, replies: list[Reply]) -> list[bool]:
         return [refusals.declines(reply.text) for reply in replies]
