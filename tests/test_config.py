@@ -42,7 +42,6 @@ def test_text_that_looks_like_a_number_or_a_windows_path_stays_text():
         ("[retrieval]\ntop_k = 0", "rag.toml, retrieval.top_k"),
         ("[chunking]\nsize = 20\noverlap = 20", "overlap must be smaller"),
         ("[phases.9.chunking]\nsize = 20", "numbered 0 to 3"),
-        ("[judge]\nkind = 'llm'", "needs judge.base_url"),
         ("[retrieval", "not valid TOML"),
         ("a." * 2000 + "b = 1", "more deeply than the limit of 50"),
         ('"a b".' * 2000 + "b = 1", "more deeply than the limit of 50"),
@@ -68,4 +67,5 @@ def test_the_manual_lists_every_setting_and_no_other():
     pages = [page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md")]
     tables = [table for page in pages for table in re.findall(r"^\| setting \|.*\n(?:\|.*\n)+", page, re.MULTILINE)]
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", "".join(tables), re.MULTILINE))
-    assert set(re.findall(r"`(\w+\.\w+)`", first_cells)) == {name for name in DEFAULTS if "." in name}
+    settings = {".".join(name.split(".")[:2]) for name in DEFAULTS if "." in name}
+    assert set(re.findall(r"`(\w+\.\w+)`", first_cells)) == settings

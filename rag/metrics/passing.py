@@ -100,11 +100,8 @@ class Rule:
                 continue
             side = "least" if metric.higher_is_better else "most"
             note = f"Its {name} is {value:.2f}, and passing takes at {side} {bar:g}."
-            if metric.on_refusal is None and metric.checks <= {Check.REFERENCE_VS_CHUNKS}:  # it ignores the answer
-                return _by_rule(FAIL_RETRIEVAL, note, "missed passage")
-            return _by_rule(
-                FAIL_GENERATION, note, "ungrounded claim" if Check.ANSWER_VS_CONTEXT in metric.checks else None
-            )
+            ignores_the_answer = metric.on_refusal is None and metric.checks <= {Check.REFERENCE_VS_CHUNKS}
+            return _by_rule(FAIL_RETRIEVAL if ignores_the_answer else FAIL_GENERATION, note, "unmet criterion")
         return None
 
     def _pattern(self) -> Pattern:

@@ -80,7 +80,7 @@ def test_a_folder_of_labels_is_scored_and_saved_without_its_text():
     ("name", "text", "words"),
     [
         ("grounded_toll.jsonl", '\n{"id": 1}', r"grounded_toll\.jsonl, line 2: question is missing"),
-        ("mine.csv", "question,reference,answer,correct\nToll?,4,4,maybe", "row 2: correct must be true or false"),
+        ("mine.csv", "question,reference,answer,correct\nToll?,4,4,maybe", "line 2: correct must be true or false"),
         ("mine.csv", "question,answer,correct\nToll?,4,yes", "references is missing"),
     ],
 )

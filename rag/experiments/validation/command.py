@@ -54,9 +54,7 @@ def fit(
     for when, right in {"before": found.before, "after": found.after}.items():
         print(f"  {when:7}{right / found.labels:.0%} ({right} of {found.labels})")
     if left_out:
-        print(
-            f"{left_out} more are left out: refusals, rows with no reference, and right answers failed for another cause."
-        )
+        print(f"{left_out} more are left out, such as refusals, since correctness does not decide them.")
     if found.helps:
         print(f"Kept, as [judge.fitted] in {study.settings_file.name}. To use it on a saved run: rag score RUN")
     else:
