@@ -4,9 +4,11 @@ import asyncio
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from nbclient import NotebookClient
 
 import rag
 from rag import InputError, Study
@@ -20,7 +22,7 @@ from rag.metrics.registry import METRICS, RAGAS_METRICS
 from rag.metrics.score import Undefined
 from rag.metrics.text import is_plain_statement, is_stock_refusal
 from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, PASS, Chunk, Item, Rating, Verdict
-from tests.conftest import TINY
+from tests.conftest import ROOT, TINY
 
 
 def holds(passage, claim):
@@ -242,3 +244,18 @@ def test_a_long_run_of_anything_is_read(unit):
         score = METRICS[name].function(item)
         assert isinstance(score, Undefined) or 0 <= score <= 1
     assert not is_stock_refusal(answer) and is_plain_statement(answer) in (True, False)
+
+
+def test_ragas_evaluates_with_a_study_s_metrics_in_a_notebook(tmp_path):
+    cell = f"""
+import rag, ragas
+from rag.judges.base import JUDGES
+
+JUDGES["words"] = "{__name__}:WordJudge"
+study = rag.Study.nearest(["judge.kind=words"])
+sample = dict(user_input="Which port?", response="Port 80. No.", reference="Port 80.", retrieved_contexts=["Port 80."])
+found = ragas.evaluate(ragas.EvaluationDataset.from_list([sample]), study.ragas_metrics(), show_progress=False)
+assert list(found.scores[0].values()) == [0.5, 0.75, 1, 1], found
+"""
+    cells = [nbformat.v4.new_code_cell(code) for code in (f"import sys; sys.path.insert(0, {str(ROOT)!r})", cell)]
+    NotebookClient(nbformat.v4.new_notebook(cells=cells), resources={"metadata": {"path": tmp_path}}).execute()
