@@ -5,24 +5,48 @@ import json
 import logging
 import sqlite3
 import threading
+import time
 import uuid
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from diskcache import Cache, JSONDisk
-from tqdm import tqdm
 
 from rag.config.runs import Cluster
 from rag.errors import InputError
-from rag.models import hub
+from rag.models import devices, hub
 from rag.models.cluster import Compute, Workers
+from rag.models.progress import bar
 
 Result = TypeVar("Result")
 TOKENS = ("prompt_tokens", "completion_tokens")
+
+
+@dataclass
+class Stopwatch:
+    seconds: float = 0.0
+
+
+_stopwatch: ContextVar[Stopwatch | None] = ContextVar("stopwatch", default=None)
+
+
+@contextmanager
+def stopwatch() -> Iterator[Stopwatch]:
+    """Times a block as if nothing were cached: a call that the cache answers counts as long as it once took."""
+    watch, started = Stopwatch(), time.perf_counter()
+    token = _stopwatch.set(watch)
+    try:
+        yield watch
+    finally:
+        _stopwatch.reset(token)
+        watch.seconds += time.perf_counter() - started
 
 
 class CallCache:
@@ -35,10 +59,16 @@ class CallCache:
         self.replayed: Counter[str] = Counter()
         self._store: Cache | None = None
         self._turn = threading.Lock()
+        self._precisions = {"float32": "float32", "bfloat16": "bfloat16"}
 
     def identity(self, name: str, precision: str = "float32") -> dict[str, str]:
         """What a key must say of a local model, wherever it will run."""
-        return (self.workers or hub).identity(name, precision)
+        if self.workers:
+            return self.workers.identity(name, precision)
+        if precision not in self._precisions:  # kept as a call is, so that a cached run need not import torch to ask
+            setup = {"task": "precision", "machine": devices.machine()}
+            [self._precisions[precision]] = self.map(setup, [precision], lambda _: [devices.resolved(precision)], 1)
+        return hub.described(name, self._precisions[precision])
 
     def at_once(self) -> int:
         """How many callers it takes to keep the models busy."""
@@ -66,23 +96,40 @@ class CallCache:
             sizes.append(len(text))
         replies = self._with_store(partial(_read, held_as), keys)
         self._count(self.replayed, replies.values())
+        if watch := _stopwatch.get():
+            timings = [f"{key} seconds" for key, reply in replies.items() if reply is not None]
+            watch.seconds += sum(filter(None, self._with_store(partial(_read, float), timings).values()))
         missing = {key: n for n, key in enumerate(keys) if replies[key] is None}
         order = sorted(missing.values(), key=sizes.__getitem__)
         places = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
         batches = [[inputs[n] for n in batch] for batch in places]
-        spread = self.workers.map(setup, compute, batches) if self.workers and portable and batches else None
-        with tqdm(total=len(order), desc=progress, disable=not (progress and order), delay=1, mininterval=2) as bar:
-            for number, computed in spread or enumerate(map(compute, batches)):
+        with bar(progress, len(order)) as shown:
+            started = time.perf_counter()
+            for number, computed in self._computed(setup, compute, batches, portable):
                 fresh = dict(zip((keys[n] for n in places[number]), computed, strict=True))
+                each = (time.perf_counter() - started) / len(fresh)
                 self._count(self.computed, fresh.values())
-                self._with_store(_write, fresh)
+                self._with_store(_write, fresh | {f"{key} seconds": each for key in fresh if watch})
                 replies |= {key: held_as(reply) for key, reply in fresh.items()}
-                bar.update(len(fresh))
+                shown.update(len(fresh))
+                started = time.perf_counter()
         return [replies[key] for key in keys]
 
     def count_unkept(self, replies: Iterable[dict[str, Any]]) -> None:
         """For the tokens of replies that were billed and are not worth keeping, such as empty ones."""
         self._count(self.computed, replies)
+
+    def _computed(
+        self, setup: dict[str, Any], compute: Compute, batches: list[list[Any]], portable: bool
+    ) -> Iterator[tuple[int, Sequence[Any]]]:
+        """Each batch's number and replies, from the cluster's workers or from this process."""
+        if self.workers and portable and batches:
+            yield from self.workers.map(setup, compute, batches)
+            return
+        for number, batch in enumerate(batches):
+            with hub.one_at_a_time if portable else nullcontext():
+                replies = compute(batch)
+            yield number, replies
 
     def _count(self, tally: Counter[str], replies: Iterable[Any]) -> None:
         with self._turn:

@@ -5,7 +5,6 @@ run, and only the client writes the cache, so a batch that is run again after a 
 """
 
 import itertools
-import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +19,6 @@ from rag.models import hub
 Compute = Callable[[list[Any]], Sequence[Any]]
 AHEAD = 2  # batches sent for each worker, so that none waits for the client
 POLL_SECONDS = 1
-_one_at_a_time = threading.Lock()
 
 
 class Workers:
@@ -108,7 +106,7 @@ class _Sealed:
 
 def _on_worker(job: _Sealed) -> Sequence[Any]:
     name = job.setup["model"]
-    with _one_at_a_time:  # or two threads would load a model twice, and share a tokenizer that can't be shared
+    with hub.one_at_a_time:
         if any(job.setup.get(key) != value for key, value in hub.identity(name, job.setup["precision"]).items()):
             raise InputError(f"The workers differ in their revision of {name}, or in having a GPU. Make them alike.")
         return job.compute(job.batch)

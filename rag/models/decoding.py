@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from transformers import AttentionInterface
 
+from rag.models import progress
+
 
 class Sampler:
     """Draws each row's next token from a generator of its own, so that the batch has no say in it.
@@ -103,19 +105,22 @@ def decode(
     A prompt's first `shared` tokens are read once for all the prompts that begin so.
     """
     if model.config.model_type != "llama":  # other families attend in ways that `_attend` doesn't know
-        each = [generate_options(max_tokens, temperature, [seed]) for seed in seeds]
-        return [
-            model.generate(torch.tensor([ids], device=model.device), **options)[0, len(ids) :].tolist()
-            for ids, options in zip(prompts, each, strict=True)
-        ]
+        written = []
+        for number, (ids, seed) in enumerate(zip(prompts, seeds, strict=True), 1):
+            progress.note(f"writing {number} of {len(prompts)}")
+            options = generate_options(max_tokens, temperature, [seed])
+            written.append(model.generate(torch.tensor([ids], device=model.device), **options)[0, len(ids) :].tolist())
+        return written
     model.set_attn_implementation("rows")
     rows = [
         Row(len(prompt) + max_tokens, Sampler(temperature, [seed]) if temperature else None)
         for prompt, seed in zip(prompts, seeds, strict=True)
     ]
     openings: dict[tuple[int, ...], Row] = {}
-    for row, prompt, length in zip(rows, prompts, shared, strict=True):
+    for number, (row, prompt, length) in enumerate(zip(rows, prompts, shared, strict=True), 1):
+        progress.note(f"reading prompt {number} of {len(rows)}")
         _read(model, row, prompt, length, openings)
     while active := [row for row in rows if row.written[-1] not in stop and len(row.written) < max_tokens]:
+        progress.note(f"writing {len(active)} at once, token {len(active[0].written)} of at most {max_tokens}")
         _step(model, active, [row.written[-1:] for row in active])
     return [row.written for row in rows]

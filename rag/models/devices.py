@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 from functools import cache
+from importlib import metadata
 
 from rag.errors import InputError
 
@@ -24,10 +25,18 @@ def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+@cache
+def machine() -> list[str]:
+    """What `resolved` depends on, found without importing torch."""
+    return [platform.node(), platform.system(), platform.machine(), metadata.version("torch"), device()]
+
+
 def resolved(precision: str) -> str:
-    """The precision that this machine gives for the one asked for. Our int8 kernels are for x86 processors."""
+    """The precision in which a model really runs on this machine, for the one asked for."""
     if precision == "int8" and device() == "cpu":
-        return "int8" if platform.machine().lower() in ("x86_64", "amd64") else "float32"
+        from rag.models import int8
+
+        return "int8" if int8.available() else "float32"
     if precision in ("int8", "auto"):
         return "bfloat16" if _has_bfloat16() else "float32"
     return precision

@@ -26,12 +26,15 @@ class LocalEmbedder:
     name: str
     cache: CallCache
     precision: str
+    query_prefix: str = ""
+    passage_prefix: str = ""
 
     def identity(self) -> dict[str, Any]:
-        return self.cache.identity(self.name, self.precision)
+        return self.cache.identity(self.name, self.precision) | {"passage_prefix": self.passage_prefix}
 
     def embed(self, texts: Sequence[str], query: bool = False, progress: str = "") -> np.ndarray:
-        return embed(self.name, texts, self.cache, query, progress, self.precision)
+        prefix = self.query_prefix if query else self.passage_prefix
+        return embed(self.name, texts, self.cache, query, progress, self.precision, prefix)
 
 
 def make_embedder(settings: Settings, cache: CallCache) -> Embedder:
@@ -40,4 +43,5 @@ def make_embedder(settings: Settings, cache: CallCache) -> Embedder:
         return EndpointEmbedder(served.model_copy(update={"model": served.model or settings.retrieval.embedder}), cache)
     if served.model:
         raise InputError("embeddings.model needs embeddings.base_url. A local model goes in retrieval.embedder.")
-    return LocalEmbedder(settings.retrieval.embedder, cache, settings.retrieval.precision)
+    local = settings.retrieval
+    return LocalEmbedder(local.embedder, cache, local.precision, served.query_prefix, served.passage_prefix)

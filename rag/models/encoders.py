@@ -1,18 +1,19 @@
 """Models that read and don't write: embedders, cross-encoders and an extractive reader."""
 
-import json
 import logging
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rag.errors import InputError
 from rag.models import devices, hub
 from rag.models.cache import CallCache
 
 Pair = tuple[str, str]
 BATCH = 16
 MAX_TOKENS = 512
+READER_PRECISION = "int8"
 
 
 def _inputs(tokenizer: Any, *columns: Sequence[str]) -> Any:
@@ -28,29 +29,36 @@ def embed(
     query: bool = False,
     progress: str = "",
     precision: str = "float32",
+    prefix: str = "",
 ) -> np.ndarray:
-    """Unit vectors, one a text: the mean of its tokens."""
-    setup = cache.identity(name, precision)
+    """Unit vectors, one a text, pooled as the model was trained. `prefix` replaces the model's own prompt."""
+    role = "query" if query else "passage"
+    if not prefix and "e5-" in name:  # E5 models were trained with these, and their files don't say so
+        prefix = f"{role}: "
+    setup = cache.identity(name, precision) | {"task": role, "prefix": prefix}
 
     def compute(batch: list[str]) -> list[list[float]]:
-        tokenizer, model = hub.load(name, "AutoModel", setup["precision"])
-        inputs = _inputs(tokenizer, batch)
-        summed = (model(**inputs).last_hidden_state.float() * inputs["attention_mask"][..., None]).sum(1)
-        return (summed / summed.norm(dim=1, keepdim=True)).cpu().double().numpy().round(6).tolist()
+        _, model = hub.load(name, "SentenceTransformer", setup["precision"])
+        encode = model.encode_query if query else model.encode_document
+        vectors = encode(batch, prompt=prefix or None, batch_size=BATCH, show_progress_bar=False).astype(float)
+        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).round(6).tolist()
 
-    prefix = ("query: " if query else "passage: ") if "e5-" in name else ""  # E5 models were trained with these
-    prefixed = [prefix + text for text in texts]
-    return np.array(cache.map(setup, prefixed, compute, BATCH, progress, portable=True, held_as=np.array))
+    return np.array(cache.map(setup, texts, compute, BATCH, progress, portable=True, held_as=np.array))
 
 
 def warn_if_cut(name: str, chunks: Sequence[str]) -> None:
     """Say how many chunks are longer than the embedder reads. This loads only its tokenizer."""
     from tokenizers import Tokenizer
 
-    words, settings = (hub.fetch(name) / f"tokenizer{part}.json" for part in ("", "_config"))
-    if not (words.is_file() and settings.is_file()):
+    words = hub.fetch(name) / "tokenizer.json"
+    limits = [
+        hub.settings_of(name, "sentence_bert_config.json").get("max_seq_length"),
+        hub.settings_of(name, "tokenizer_config.json").get("model_max_length"),
+        hub.settings_of(name).get("max_position_embeddings"),
+    ]
+    if not (words.is_file() and any(limits)):
         return
-    limit = min(json.loads(settings.read_text(encoding="utf-8")).get("model_max_length") or MAX_TOKENS, MAX_TOKENS)
+    limit = min(filter(None, limits))
     tokenizer = Tokenizer.from_file(str(words))
     tokenizer.no_truncation()
     tokenizer.no_padding()
@@ -65,10 +73,13 @@ def relevance(name: str, pairs: Sequence[Pair], cache: CallCache) -> list[float]
     """A reranker's logit for each question and passage."""
 
     def compute(batch: list[Pair]) -> list[float]:
-        tokenizer, model = hub.load(name, "AutoModelForSequenceClassification", "float32")
-        return model(**_inputs(tokenizer, *zip(*batch, strict=True))).logits[:, -1].tolist()
+        import torch
 
-    return cache.map(cache.identity(name) | {"task": "relevance"}, pairs, compute, 8, portable=True)
+        _, model = hub.load(name, "CrossEncoder", "float32")
+        logits = model.predict(batch, activation_fn=torch.nn.Identity(), show_progress_bar=False)
+        return logits.reshape(len(batch), -1)[:, -1].tolist()
+
+    return cache.map(cache.identity(name) | {"task": "rerank"}, pairs, compute, 8, portable=True)
 
 
 def entailment(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[dict[str, float]]:
@@ -92,10 +103,12 @@ class Extract(NamedTuple):
 
 def extracts(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[Extract]:
     """A SQuAD 2 reader's best span for each question and passage."""
-    setup = cache.identity(name, "int8") | {"task": "extract"}
+    setup = cache.identity(name, READER_PRECISION) | {"task": "extract"}
 
     def compute(batch: list[Pair]) -> list[Extract]:
         tokenizer, model = hub.load(name, "AutoModelForQuestionAnswering", setup["precision"])
+        if not hub.is_reader(name):
+            raise InputError(f"The reader {name} has no trained head for finding answers. Name a SQuAD 2 model.")
         inputs = _inputs(tokenizer, *zip(*batch, strict=True))
         out = model(**inputs)
         found = []

@@ -5,6 +5,9 @@ import hashlib
 import json
 import logging
 import platform
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,12 @@ from rag.errors import InputError
 from rag.models import devices
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+WEIGHTS = ["model*.safetensors", "[0-9]_*/model.safetensors"]  # some embedders end in a layer with its own folder
 OTHER_RUNTIMES = ["onnx/*", "openvino/*", "runs/*"]
+SENTENCE_TRANSFORMERS = ("SentenceTransformer", "CrossEncoder")
+
+# Or two threads would load a model twice, and share a tokenizer that can't be shared.
+one_at_a_time = threading.RLock()
 
 
 @cache
@@ -23,7 +31,7 @@ def fetch(name: str) -> Path:
         return Path(name)
     from huggingface_hub import snapshot_download
 
-    wanted: dict[str, Any] = {"allow_patterns": [*SMALL_FILES, "model*.safetensors"], "ignore_patterns": OTHER_RUNTIMES}
+    wanted: dict[str, Any] = {"allow_patterns": [*SMALL_FILES, *WEIGHTS], "ignore_patterns": OTHER_RUNTIMES}
     try:
         folder = Path(snapshot_download(name, local_files_only=True, **wanted))
         if any(folder.glob("*.safetensors")):
@@ -46,38 +54,51 @@ def revision(name: str) -> str:
     """The hub's commit, or for a folder a fingerprint of its files."""
     if not Path(name).is_dir():
         return fetch(name).name
-    files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in Path(name).iterdir())
+    paths = [*Path(name).iterdir(), *Path(name).glob("[0-9]_*/*")]
+    files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in paths)
     return hashlib.sha256(repr(files).encode()).hexdigest()[:40]
 
 
-@cache
 def identity(name: str, precision: str = "float32") -> dict[str, str]:
-    """What a cache key must say of a model."""
-    return {
-        "model": name,
-        "revision": revision(name),
-        "precision": devices.resolved(precision),
-        "device": devices.device(),
-    }
+    """What a cache key must say of a model, with the precision that this machine gives for the one asked for."""
+    return described(name, devices.resolved(precision))
+
+
+@cache
+def described(name: str, precision: str) -> dict[str, str]:
+    """As `identity`, for a precision that is already resolved."""
+    return {"model": name, "revision": revision(name), "precision": precision, "device": devices.device()}
+
+
+def settings_of(name: str, file: str = "config.json") -> dict[str, Any]:
+    """One of the model's JSON files. Empty if it is missing or damaged: loading the model will say what is wrong."""
+    try:
+        return dict(json.loads((fetch(name) / file).read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 @cache
 def is_reader(name: str) -> bool:
     """Whether the model marks its answer in a passage, and does not write one."""
-    try:
-        heads = json.loads((fetch(name) / "config.json").read_text(encoding="utf-8"))["architectures"]
-        return any(head.endswith("ForQuestionAnswering") for head in heads)
-    except (OSError, ValueError, LookupError, TypeError):  # loading it will say what is wrong
-        return False
+    return any(head.endswith("ForQuestionAnswering") for head in settings_of(name).get("architectures") or [])
+
+
+def writing_head(name: str) -> str:
+    """The transformers class that loads this language model."""
+    from transformers import AutoConfig
+
+    with _explained(name, "a language model"):
+        config = AutoConfig.from_pretrained(fetch(name), trust_remote_code=False)
+    return "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
 
 
 @lru_cache(maxsize=6)
 def load(name: str, head: str, precision: str = "float32") -> tuple[Any, Any]:
-    """The tokenizer and the model. `head` names a transformers class, such as `AutoModel`.
+    """The tokenizer and the model. No code that comes with a model is run.
 
-    `precision` is one that `identity` gave.
+    `head` names a class of transformers or of sentence-transformers. `precision` is one that `identity` gave.
     """
-    import torch
     import transformers
 
     from rag.models import int8
@@ -85,18 +106,59 @@ def load(name: str, head: str, precision: str = "float32") -> tuple[Any, Any]:
     _keep_freed_memory()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    folder = fetch(name)
-    small = precision == "int8" and int8.available()
-    dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        model = getattr(transformers, head).from_pretrained(folder, dtype="auto" if small else dtype)
-    except (OSError, ValueError) as error:
-        raise InputError(f"The model {name} can't be loaded as {head}: {str(error).splitlines()[0]}") from None
-    if small:
+    folder = str(fetch(name))
+    weights = {"dtype": "auto" if precision == "int8" else precision}
+    with _explained(name, head):
+        if head in SENTENCE_TRANSFORMERS:
+            import sentence_transformers
+
+            options = {"device": devices.device(), "local_files_only": True, "model_kwargs": weights}
+            model = getattr(sentence_transformers, head)(folder, **options)
+            tokenizer = model.tokenizer
+        else:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            model = getattr(transformers, head).from_pretrained(folder, trust_remote_code=False, **weights)
+    if head == "CrossEncoder" and not _ranks(name, model.transformers_model):
+        raise InputError(
+            f"The reranker {name} has no trained head for ranking, so it would order the chunks at random. "
+            "Name a cross-encoder in retrieval.reranker, such as cross-encoder/ms-marco-MiniLM-L6-v2."
+        )
+    if precision == "int8":
         int8.quantize(model)
         model.float()
     return tokenizer, model.to(devices.device()).eval().requires_grad_(False)
+
+
+def _ranks(name: str, model: Any) -> bool:
+    """Whether a reranker's head came from its files. transformers fills a missing one with random numbers."""
+    from safetensors import safe_open
+
+    if not type(model).__name__.endswith("ForSequenceClassification"):
+        return settings_of(name, "config_sentence_transformers.json").get("model_type") == "CrossEncoder"
+    stored = set()
+    for file in fetch(name).glob("*.safetensors"):
+        with safe_open(file, "pt") as tensors:
+            stored.update(tensors.keys())
+    return all(key in stored for key, _ in model.named_parameters() if not key.startswith(model.base_model_prefix))
+
+
+@contextmanager
+def _explained(name: str, role: str) -> Iterator[None]:
+    """Turns what goes wrong in loading a model into a message that names it."""
+    import transformers
+    from safetensors import SafetensorError
+
+    kind = settings_of(name).get("model_type")
+    if kind and kind not in transformers.CONFIG_MAPPING:
+        raise InputError(
+            f"The model {name} has the architecture {kind}, which transformers {transformers.__version__} does not "
+            "know. Upgrade transformers, choose another model, or serve this one behind an endpoint."
+        )
+    try:
+        yield
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"The model {name} can't be loaded as {role}: {cause}") from None
 
 
 def _keep_freed_memory() -> None:

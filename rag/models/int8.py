@@ -3,6 +3,9 @@
 Plain int8 fails on SmolLM2 since a few activations are hundreds of times larger than the rest and leave no bits for
 them. Rotating activations and weights by the same Hadamard matrix leaves their product unchanged and spreads those
 outliers out. Each token then gets a scale of its own, so it is not rounded differently for the company it keeps.
+
+The kernels are deprecated in torch, which is why pyproject.toml bounds its version. The rest of the package calls
+only `available` and `quantize`, so another runtime would replace this file alone.
 """
 
 import warnings
@@ -17,7 +20,7 @@ ROTATION = torch.tensor(hadamard(BLOCK), dtype=torch.float32) / BLOCK**0.5
 
 
 def available() -> bool:
-    """Whether torch has its x86 int8 kernels. Other processors run in float32."""
+    """Whether torch has its x86 int8 kernels. Its builds for Windows and for other processors don't."""
     return "fbgemm" in torch.backends.quantized.supported_engines
 
 

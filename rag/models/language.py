@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import time
 import zlib
 from dataclasses import asdict, dataclass
@@ -14,6 +15,10 @@ from rag.models import hub
 from rag.models.cache import CallCache
 from rag.models.endpoint import EndpointModel
 from rag.models.replies import Completion, Messages
+from rag.records.reasoning import without_reasoning
+
+NO_THINKING = {"enable_thinking": False, "thinking": False}  # chat templates differ in their word for it
+THINKING_TAG = re.compile(r"</?think(?:ing)?>")
 
 
 class LanguageModel(Protocol):
@@ -31,7 +36,7 @@ class LocalModel:
     def complete(self, prompts: list[Messages], progress: str = "", repeat: int = 0) -> list[Completion]:
         if not prompts:
             return []
-        setup: dict[str, Any] = {"max_tokens": self.settings.max_tokens}
+        setup: dict[str, Any] = {"max_tokens": self.settings.max_tokens, "thinking": False}
         setup |= self.cache.identity(self.settings.model, self.settings.precision)
         if self.settings.temperature:
             setup |= {"temperature": self.settings.temperature, "repeat": repeat}
@@ -41,14 +46,11 @@ class LocalModel:
 
 
 def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, Any]]:
-    from transformers import AutoConfig
-
     from rag.models.decoding import decode, generate_options
 
     name, limit, temperature = setup["model"], setup["max_tokens"], setup.get("temperature", 0)
     seeds = [zlib.crc32(json.dumps([prompt, setup.get("repeat")], sort_keys=True).encode()) for prompt in prompts]
-    seq2seq = AutoConfig.from_pretrained(hub.fetch(name)).is_encoder_decoder
-    head = "AutoModelForSeq2SeqLM" if seq2seq else "AutoModelForCausalLM"
+    head = hub.writing_head(name)
     tokenizer, model = hub.load(name, head, setup["precision"])
     ids = [_encode(tokenizer, prompt) for prompt in prompts]
     room = getattr(model.config, "max_position_embeddings", 8192) - limit
@@ -57,7 +59,7 @@ def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, 
     ends = model.generation_config.eos_token_id
     stop = set(ends if isinstance(ends, list) else [ends])
     started = time.perf_counter()
-    if seq2seq:
+    if model.config.is_encoder_decoder:
         batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
         padded = model.generate(**batch, **generate_options(limit, temperature, seeds)).tolist()
         written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
@@ -65,11 +67,20 @@ def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, 
         shared = [_examples(tokenizer, prompt, row) for prompt, row in zip(prompts, ids, strict=True)]
         written = decode(model, ids, shared, limit, stop, temperature, seeds)
     seconds = (time.perf_counter() - started) / len(prompts)
-    texts = tokenizer.batch_decode(written, skip_special_tokens=True)
-    return [
-        asdict(Completion(text.strip(), len(prompt), len(out), seconds, truncated=stop.isdisjoint(out)))
-        for text, prompt, out in zip(texts, ids, written, strict=True)
-    ]
+    replies = []
+    for prompt, out in zip(ids, written, strict=True):
+        text = _decode(tokenizer, out)
+        answer = without_reasoning(text)
+        error = "the model reasoned and gave no answer. Raise max_tokens" if text and not answer else None
+        replies.append(asdict(Completion(answer, len(prompt), len(out), seconds, stop.isdisjoint(out), error)))
+    return replies
+
+
+def _decode(tokenizer: Any, ids: list[int]) -> str:
+    """Without control tokens, but for those that mark reasoning."""
+    added = tokenizer.added_tokens_decoder
+    hidden = {number for number, token in added.items() if token.special and not THINKING_TAG.fullmatch(token.content)}
+    return tokenizer.decode([number for number in ids if number not in hidden]).strip()
 
 
 def _examples(tokenizer: Any, messages: Messages, ids: list[int]) -> int:
@@ -89,9 +100,28 @@ def _encode(tokenizer: Any, messages: Messages) -> list[int]:
         plain.append(message | {"content": content})
     if not tokenizer.chat_template:
         return tokenizer("\n\n".join(message["content"] for message in plain))["input_ids"]
-    begun = plain[-1]["role"] == "assistant"
-    options = {"add_generation_prompt": not begun, "continue_final_message": begun, "return_dict": True}
-    return tokenizer.apply_chat_template(plain, **options)["input_ids"]
+    return tokenizer(_chat_text(tokenizer, plain), add_special_tokens=False)["input_ids"]
+
+
+def _chat_text(tokenizer: Any, messages: Messages) -> str:
+    """The prompt as the model's chat template writes it, with thinking turned off."""
+    from jinja2 import TemplateError
+
+    first, *rest = messages
+    begun = messages[-1]["role"] == "assistant"
+    options = {"add_generation_prompt": not begun, "continue_final_message": begun, "tokenize": False}
+    try:
+        text = tokenizer.apply_chat_template(messages, **options, **NO_THINKING)
+    except TemplateError as error:
+        if first["role"] != "system":
+            raise InputError(f"The chat template of {tokenizer.name_or_path} refuses the prompt: {error}") from None
+        text = ""
+    # A template with no system role either refuses that message or leaves it out.
+    if first["role"] == "system" and rest and not (text and first["content"].strip() in text):
+        joined = rest[0] | {"content": f"{first['content']}\n\n{rest[0]['content']}"}
+        return _chat_text(tokenizer, [joined, *rest[1:]])
+    # DeepSeek-R1's template has no switch, and opens the reasoning itself.
+    return text + "\n</think>\n\n" if text.rstrip().endswith("<think>") else text
 
 
 def language_model(settings: ModelSettings, cache: CallCache) -> LanguageModel:
