@@ -12,8 +12,8 @@ from rag.judges.base import make_judge
 from rag.metrics.registry import METRICS, known_metrics
 from rag.records.schema import Record
 from rag.run import Run
-from rag.runner.options import RunOptions
-from rag.runner.planning import plan_run
+from rag.runner.options import RunOptions, check_phase
+from rag.runner.planning import knowledge_base, plan_run
 from rag.runner.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -69,6 +69,17 @@ class Study(Workspace):
         if stopped := saved[0].record.stopped:
             log.warning("%s Run it again with a higher budget to resume.", stopped)
         return saved[0]
+
+    def query_engine(self, phase: int | None = None) -> Any:
+        """The phase's pipeline as a llama-index RetrieverQueryEngine, which gives the same chunks and answers as a run.
+
+        Its parts are `retriever`, `node_postprocessors` and `response_synthesizer`. Swap one, and give the engine to
+        `evaluate(system=…)`. With no phase, it has the whole corpus and the study's plain settings.
+        """
+        from rag.systems.pipeline.system import PipelineSystem
+
+        check_phase(phase)
+        return PipelineSystem(self.settings(phase), self).query_engine(knowledge_base(self, phase))
 
     def estimate(
         self,

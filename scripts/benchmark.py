@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import baselines
+from llama_index.core.schema import NodeWithScore
 
 from rag.analysis.rows import passed
 from rag.config import JudgeSettings
@@ -27,10 +28,12 @@ from rag.judges.scoring import make_judge, score_items
 from rag.metrics.registry import RAGAS_METRICS
 from rag.models.cache import CallCache
 from rag.models.embedders import make_embedder
+from rag.models.replies import Completion, Messages
 from rag.records.schema import Item
 from rag.study import Study
-from rag.systems.pipeline.retrieval import Retriever
-from rag.systems.pipeline.system import Pipeline, Request
+from rag.systems.pipeline.chunking import node_of
+from rag.systems.pipeline.context import Context
+from rag.systems.pipeline.engine import QueryEngine, make_synthesizer
 
 ROOT = Path(__file__).parents[1]
 GRID = {
@@ -74,24 +77,24 @@ def indexing(study: Study, options: argparse.Namespace) -> Result:
     stock = baselines.indexer(settings)
     with scratch() as folder:
         make_embedder(settings, CallCache(folder / "warm")).embed(["This loads the model."])
-        ours = timed(Retriever, corpus, settings, CallCache(folder / "calls"), folder / "ours")
+        ours = timed(QueryEngine, Context(corpus, settings, CallCache(folder / "calls"), folder / "ours"))
         return Result(f"{len(corpus.documents)} documents", ours, timed(stock, corpus, folder / "stock"))
 
 
 def answering(study: Study, options: argparse.Namespace) -> Result:
     settings, (ours, theirs) = study.settings(2), (asked(study)[: options.questions] for _ in range(2))
     with scratch() as folder:
-        Pipeline(study.corpus, settings, CallCache(folder / "warm"), folder).generate(
-            [Item(id="warm", question="Does this load the model?")]
-        )
-        pipeline = Pipeline(study.corpus, settings, CallCache(folder / "calls"), folder)
-        seconds = timed(pipeline.generate, ours)
-    answer, stock = baselines.answerer(settings.generator), 0.0
-    for item in theirs:
-        request, started = Request(item, item.chunks or []), time.perf_counter()
-        completion = answer(pipeline.prompt(request))
-        stock += time.perf_counter() - started
-        pipeline.assemble(item, [(request, completion)])
+        synthesizer = make_synthesizer(Context(study.corpus, settings, CallCache(folder / "calls"), folder))
+
+        def answer(items: list[Item], complete: Callable[[list[Messages]], list[Completion]]) -> None:
+            rows = [(item.question, [NodeWithScore(node=node_of(c)) for c in item.chunks or []]) for item in items]
+            for item, written in zip(items, synthesizer.answer_all(rows, complete), strict=True):
+                item.answer, item.cited = written.response, written.cited
+
+        synthesizer.llm.complete("Does this load the model?")
+        seconds = timed(answer, ours, synthesizer.llm.complete_all)
+        one_at_a_time = baselines.answerer(settings.generator)
+        stock = timed(answer, theirs, lambda prompts: list(map(one_at_a_time, prompts)))
     judge, passes = make_judge(settings.judge, study.cache), []
     for items in (ours, theirs):
         for item in items:

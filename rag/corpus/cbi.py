@@ -19,6 +19,14 @@ def is_speech(name: str) -> bool:
     return name.startswith(f"{NAME}_")
 
 
+# How a question names a speech, for `retrieval.route`: "his speech on housing", "his two lectures", "at the launch".
+DOCUMENT = "speech"
+SPEAKERS = "his"
+TOPIC = re.compile(r"\b(?:speech|speaking|lecture|remarks|address|talk) (?:on|about) ([^,?]+)|\bhis (\w+) speech", re.I)
+SERIES = {"launch"}
+EVERYDAY = {"governor"}  # he gave them all, so the word names none
+
+
 def shared_folder(root: Path) -> Path:
     """A copy of the speeches beside the study, which saves the download."""
     return root.resolve().parent / "shared" / "speeches" / NAME

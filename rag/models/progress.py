@@ -18,7 +18,7 @@ def bar(title: str, total: int) -> Iterator[tqdm]:
         yield tqdm(disable=True)
         return
     done = threading.Event()
-    with tqdm(total=total, desc=title, delay=TICK_SECONDS / 2, mininterval=1, miniters=0, smoothing=0) as shown:
+    with tqdm(total=total, desc=title, delay=TICK_SECONDS / 2, miniters=0, smoothing=0) as shown:
 
         def tick() -> None:
             while not done.wait(TICK_SECONDS):

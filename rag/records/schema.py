@@ -245,6 +245,7 @@ class Provenance(StrictModel):
     prompt_hash: str = ""
     judge: str = ""
     models: dict[str, str] = Field({}, description="Each model's revision.")
+    precisions: dict[str, str] = Field({}, description="The precision in which each of the pipeline's models ran.")
     packages: dict[str, str] = {}
     commit: str = ""
     hardware: str = ""

@@ -15,7 +15,16 @@ from rag.models.devices import device
 from rag.records.schema import Provenance, Record, Source
 from rag.tabular.questions import QuestionSet
 
-PACKAGES = ("rag-logbook", "llama-index-core", "chromadb", "ragas", "torch", "transformers", "numpy")
+PACKAGES = (
+    "rag-logbook",
+    "llama-index-core",
+    "chromadb",
+    "ragas",
+    "torch",
+    "transformers",
+    "sentence-transformers",
+    "numpy",
+)
 
 
 def now() -> datetime.datetime:

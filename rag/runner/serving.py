@@ -8,8 +8,7 @@ from rag.runner.workspace import Workspace
 def serve(study: Workspace, phase: int | None = None, port: int = 0) -> AbstractContextManager[str]:
     """`with serve(study) as url:` serves on loopback until the block ends. With no phase, the whole corpus."""
     from rag.runner.planning import knowledge_base
-    from rag.systems.pipeline.system import Pipeline
+    from rag.systems.pipeline.system import PipelineSystem
     from rag.systems.server import serving
 
-    corpus = knowledge_base(study, phase)
-    return serving(Pipeline(corpus, study.settings(phase), study.cache, study.cache_folder / "chroma"), port)
+    return serving(PipelineSystem(study.settings(phase), study), knowledge_base(study, phase), port)

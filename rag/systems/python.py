@@ -109,9 +109,18 @@ class PythonSystem(OutsideSystem):
             return value
 
         if retrieval_only and hasattr(self.target, "retriever"):
-            return {"chunks": self.target.retriever.retrieve(question)}
+            return {"chunks": _retrieved(self.target, question)}
         value = settled(self.call(question))
         return settled(value.get_response()) if hasattr(value, "get_response") else value
+
+
+def _retrieved(engine: Any, question: str) -> Any:
+    """A query engine's own `retrieve` applies its node postprocessors, which its retriever's does not."""
+    if not hasattr(engine, "retrieve"):
+        return engine.retriever.retrieve(question)
+    from llama_index.core import QueryBundle
+
+    return engine.retrieve(QueryBundle(question))
 
 
 async def _awaiting(value: Any) -> tuple[Any, BaseException | None]:

@@ -8,7 +8,7 @@ from rag.errors import InputError
 from rag.systems.base import Resources, System
 
 SYSTEMS = {
-    "pipeline": "rag.systems.pipeline.kind:PipelineSystem",
+    "pipeline": "rag.systems.pipeline.system:PipelineSystem",
     "python": "rag.systems.python:PythonSystem",
     "http": "rag.systems.http:HttpSystem",
     "langflow": "rag.systems.langflow.system:LangflowSystem",

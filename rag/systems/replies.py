@@ -43,7 +43,7 @@ def as_reply(value: Any) -> Reply:
     except (ValueError, TypeError) as error:
         raise CallFailed(f"its chunks can't be read: {error}") from None
     reply = Reply(_text(answer), chunks, usage_of(value))
-    if isinstance(value, Reply):
+    if hasattr(value, "truncated") and hasattr(value, "cited"):  # a Reply, or an answer of the study's own engine
         reply.truncated, reply.cited = bool(value.truncated), list(map(str, value.cited))
     return reply
 

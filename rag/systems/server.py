@@ -1,23 +1,31 @@
 """Our own pipeline as an HTTP service on loopback: the worked example of an outside system."""
 
-import json
+import asyncio
 import logging
+import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from functools import partial
 
+import uvicorn
 from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
+from rag.corpus import Corpus
 from rag.errors import CallFailed, InputError
 from rag.records.schema import Item
-
-if TYPE_CHECKING:
-    from rag.systems.pipeline.system import Pipeline
+from rag.systems.base import Task
+from rag.systems.pipeline.system import PipelineSystem
 
 SEARCH, CHAT = "/vector-search", "/chat-with-context"
 MAX_BYTES = 100_000
+READ_SECONDS = 30
 log = logging.getLogger("rag")
 
 
@@ -25,100 +33,69 @@ class Query(BaseModel):
     question: str = Field(pattern=r"\S", max_length=10_000)
 
 
-class Handler(BaseHTTPRequestHandler):
-    server: "Server"
-    timeout = 30  # for a client that stops sending
+def make_app(pipeline: PipelineSystem, documents: Corpus) -> Starlette:
+    async def describe(request: Request) -> JSONResponse:
+        return JSONResponse({"post": [SEARCH, CHAT], "body": {"question": "…"}})
 
-    def do_POST(self) -> None:
-        length, path = self.headers.get("Content-Length", ""), self.path.partition("?")[0].rstrip("/")
-        if not length.isdecimal() or len(length) > 18:
-            return self.send_error(411, "Send a JSON body, with its Content-Length.")
-        # Read first, since closing on an unread body resets the connection and loses the reply.
-        body = self.rfile.read(min(int(length), 100 * MAX_BYTES))
-        # A web page can reach loopback under a name of its own, and must not read the corpus that way.
-        if self.headers.get("Host", "localhost").partition(":")[0].lower() not in ("127.0.0.1", "localhost"):
-            return self.send_error(403, "Address this server as 127.0.0.1 or localhost.")
-        if path not in (SEARCH, CHAT):
-            return self.send_error(404, f"The endpoints are {SEARCH} and {CHAT}.")
-        if int(length) > MAX_BYTES:
-            return self.send_error(413, f"A request has at most {MAX_BYTES:,} bytes.")
+    async def answer(task: Task, request: Request) -> JSONResponse:
+        item = Item(id="question", question=await _question(request))
         try:
-            question = Query.model_validate_json(body).question
-        except ValidationError:
-            return self.send_error(400, 'Send JSON such as {"question": "…"}, with a text of 1 to 10,000 characters.')
-        try:
-            item = self.server.answer(question, generate=path == CHAT)
+            await run_in_threadpool(pipeline.answer, [item], task, lambda item: None)
         except (InputError, CallFailed) as error:
-            return self.send_error(422 if isinstance(error, InputError) else 502, str(error))
+            raise HTTPException(422 if isinstance(error, InputError) else 502, str(error)) from None
         except Exception as error:
             log.exception("The pipeline failed.")
-            return self.send_error(500, f"The pipeline failed ({type(error).__name__}).")
+            raise HTTPException(500, f"The pipeline failed ({type(error).__name__}).") from None
         if item.error:
-            return self.send_error(502, item.error)
-        fields = {"chunks"} if path == SEARCH else {"answer", "chunks", "cited", "truncated", "usage"}
-        self._send(200, item.model_dump(mode="json", include=fields))
+            raise HTTPException(502, item.error)
+        fields = {"chunks"} if task.retrieval_only else {"answer", "chunks", "cited", "truncated", "usage"}
+        return JSONResponse(item.model_dump(mode="json", include=fields))
 
-    def do_GET(self) -> None:
-        if self.path == "/":
-            return self._send(200, {"post": [SEARCH, CHAT], "body": {"question": "…"}})
-        known = self.path.partition("?")[0].rstrip("/") in (SEARCH, CHAT)
-        self.send_error(405 if known else 404, f"POST a question to {SEARCH} or {CHAT}.")
-
-    def do_PUT(self) -> None:
-        self.send_error(405, f"POST a question to {SEARCH} or {CHAT}.")
-
-    do_DELETE = do_PATCH = do_HEAD = do_OPTIONS = do_PUT
-
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        self._send(code, {"error": message})
-
-    def _send(self, status: int, reply: dict[str, Any]) -> None:
-        body = json.dumps(reply).encode()
-        with suppress(OSError):  # the client gave up
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            if status == 405:
-                self.send_header("Allow", "POST")
-            self.end_headers()
-            self.wfile.write(b"" if self.command == "HEAD" else body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        log.debug(format, *args)
+    routes = [Route("/", describe)]
+    for path in (SEARCH, CHAT):
+        endpoint = partial(answer, Task(documents, retrieval_only=path == SEARCH))
+        routes += [Route(path + slash, endpoint, methods=["POST"]) for slash in ("", "/")]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 256
+async def _question(request: Request) -> str:
+    # A web page can reach loopback under a name of its own, and must not read the corpus that way.
+    if request.headers.get("Host", "localhost").partition(":")[0].lower() not in ("127.0.0.1", "localhost"):
+        raise HTTPException(403, "Address this server as 127.0.0.1 or localhost.")
+    if "Content-Length" not in request.headers or "Transfer-Encoding" in request.headers:
+        raise HTTPException(411, "Send a JSON body, with its Content-Length.")
+    if int(request.headers["Content-Length"]) > MAX_BYTES:
+        raise HTTPException(413, f"A request has at most {MAX_BYTES:,} bytes.")
+    try:
+        return Query.model_validate_json(await asyncio.wait_for(request.body(), READ_SECONDS)).question
+    except (ValidationError, ClientDisconnect, TimeoutError):
+        raise HTTPException(
+            400, 'Send JSON such as {"question": "…"}, with a text of 1 to 10,000 characters.'
+        ) from None
 
-    def __init__(self, pipeline: "Pipeline", port: int) -> None:
-        self.pipeline, self._turn = pipeline, threading.Lock()
-        try:
-            super().__init__(("127.0.0.1", port), Handler)
-        except OSError as error:
-            raise InputError(f"Port {port} can't be used: {error.strerror}. Name another with --port.") from None
 
-    def answer(self, question: str, generate: bool) -> Item:
-        """Local models take one question at a time. An endpoint has a limit of its own."""
-        item = Item(id="question", question=question)
-        settings = self.pipeline.settings
-        local = not settings.generator.base_url or bool(settings.abstention.reader)
-        with self._turn:
-            self.pipeline.retrieve([item])
-            if generate and local:
-                self.pipeline.generate([item])
-        if generate and not local:
-            self.pipeline.generate([item])
-        return item
+async def _refusal(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, HTTPException)
+    message = f"POST a question to {SEARCH} or {CHAT}." if error.status_code in (404, 405) else error.detail
+    return JSONResponse({"error": message}, error.status_code, error.headers)
 
 
 @contextmanager
-def serving(pipeline: "Pipeline", port: int) -> Iterator[str]:
+def serving(pipeline: PipelineSystem, documents: Corpus, port: int) -> Iterator[str]:
     """The address, once the index is built. Port 0 takes any free one."""
-    with Server(pipeline, port) as server:
-        if pipeline.corpus.documents:
-            _ = pipeline.retriever
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+    try:
+        listener = socket.create_server(("127.0.0.1", port), backlog=256)
+    except OSError as error:
+        raise InputError(f"Port {port} can't be used: {error.strerror}. Name another with --port.") from None
+    with listener:
+        pipeline.query_engine(documents)
+        options = {"log_config": None, "access_log": False, "lifespan": "off", "loop": "asyncio", "ws": "none"}
+        server = uvicorn.Server(uvicorn.Config(make_app(pipeline, documents), **options))
+        # In a thread, so that a notebook can ask it questions.
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
-            server.shutdown()
+            server.should_exit = True
+            thread.join(2)  # an answer that is being written is not waited for

@@ -69,10 +69,12 @@ def _chunk(entry: Any, number: int) -> Chunk:
     document = _first(layers, (*(key for key in DOCUMENT if key != text_key), "ref_doc_id", "id"), str | int)[1]
     score = _first(layers, SCORE, Real)[1]
     fields = {"document": "" if document is None else str(document), "text": tidy(text)}
-    fields["header"] = _first(layers[:1], ("header",), str)[1] or ""
-    place = {key: _first(layers[:1], (key,), int)[1] for key in ("index", "start", "end")}
+    # The nodes of the study's own pipeline keep their place in their metadata.
+    own = next((layer for layer in layers if {"document", "start", "end", "header"} <= layer.keys()), layers[0])
+    fields["header"] = _first([own], ("header",), str)[1] or ""
+    place = {key: _first([own], (key,), int)[1] for key in ("index", "start", "end")}
     # Another library's offsets count in its own reading of a file, so only those in our own form are kept.
-    if text_key == "document" or "document" not in layers[0] or None in (place["start"], place["end"]):
+    if text_key == "document" or "document" not in own or None in (place["start"], place["end"]):
         place |= {"start": None, "end": None}
     try:
         "".join(fields.values()).encode()

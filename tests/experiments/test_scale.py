@@ -8,7 +8,7 @@ import rag
 from rag.cli import main
 from rag.experiments.generate.filters import READER
 from rag.site import paging
-from rag.systems.pipeline.abstention import REFUSAL
+from rag.systems.pipeline.synthesizer import REFUSAL
 
 OWN = {"levy.txt": "Each boat that ties up at the quay pays six crowns.", "fish.txt": "Herring catches doubled in May."}
 QUESTION = "How much does each boat pay at the quay?"

@@ -20,7 +20,7 @@ from rag.experiments.sweep.leaderboard import confirmed, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord, Trial
 from rag.experiments.sweep.result import saved_sweep
 from rag.runner import provenance
-from rag.systems.pipeline import index, timing
+from rag.systems.pipeline import index
 
 STUDY = """
 [corpus]
@@ -197,15 +197,6 @@ def test_an_outside_system_resumes_where_it_failed(study):
     with pytest.raises(SystemExit, match="0"):
         main(command)
     assert Path("calls").read_text(encoding="utf-8").split() == ["2"] * 6  # its tuning and held-out questions
-
-
-def test_a_cached_call_keeps_its_real_seconds(cache, monkeypatch):
-    clock = iter([0, 6])
-    monkeypatch.setattr(timing, "time", type("Clock", (), {"perf_counter": lambda: next(clock)}))
-    first, second = timing.TimedCache(cache), timing.TimedCache(cache)
-    first.map({"task": "timing"}, ["a", "b", "c"], lambda texts: [text.upper() for text in texts], 8)
-    assert (second.map({"task": "timing"}, ["b"], None, 8), second.seconds) == (["B"], 2)
-    assert cache.map({"task": "timing"}, ["c"], None, 8) == ["C"]
 
 
 def test_too_few_questions_leave_the_winner_unconfirmed(study):

@@ -1,11 +1,18 @@
+import json
+import re
+import shutil
+from types import SimpleNamespace
+
 import pytest
 import torch
+from tenacity import Retrying, stop_after_delay, wait_fixed
 
-from rag.config import MINILM, ModelSettings
+from rag.config import MINILM, ModelSettings, parse_settings
 from rag.errors import InputError
-from rag.models import devices, hub, int8
-from rag.models.cache import CallCache
-from rag.models.encoders import embed
+from rag.models import decoding, devices, hub, int8, progress
+from rag.models.cache import CallCache, stopwatch
+from rag.models.embedders import make_embedder
+from rag.models.encoders import embed, extracts, relevance
 from rag.models.language import LocalModel, _encode
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -103,3 +110,109 @@ def test_a_device_that_is_not_there_is_named(monkeypatch, asked, message):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match=message):
         devices.device.__wrapped__()
+
+
+def copy_of(name, folder, **files):
+    """A model's folder, with some fields of its JSON files changed."""
+    shutil.copytree(hub.fetch(name), folder)
+    for file, changes in files.items():
+        path = folder / f"{file}.json"
+        path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | changes), encoding="utf-8")
+    return str(folder)
+
+
+def test_an_embedder_is_pooled_and_prompted_as_its_files_say(cache, tmp_path):
+    pooling = {"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}
+    changes = {"1_Pooling/config": pooling, "config_sentence_transformers": {"prompts": {"query": "Find: "}}}
+    like_bge = copy_of(MINILM, tmp_path / "model", **changes)
+    tokenizer, model = hub.load(MINILM, "SentenceTransformer", "float32")
+    first_token = model.transformers_model(**tokenizer(["Find: rates"], return_tensors="pt")).last_hidden_state[0, 0]
+    [vector] = embed(like_bge, ["rates"], cache, query=True)
+    assert vector == pytest.approx((first_token / first_token.norm()).tolist(), abs=1e-4)
+
+
+def test_a_local_embedder_takes_the_prefixes_in_the_settings(cache):
+    changes = ['embeddings.query_prefix="ask: "', 'embeddings.passage_prefix="say: "', "retrieval.precision=float32"]
+    embedder = make_embedder(parse_settings("", "f", overrides=changes), cache)
+    found = [embedder.embed(["rates"], query=query)[0] for query in (True, False)]
+    for vector, expected in zip(found, embed(MINILM, ["ask: rates", "say: rates"], cache), strict=True):
+        assert vector == pytest.approx(expected, abs=1e-4)
+    assert embedder.identity() != make_embedder(parse_settings("", "f", overrides=changes[2:]), cache).identity()
+
+
+def test_a_model_with_no_trained_head_is_refused_by_name(cache, tmp_path):
+    claims_one = copy_of(MINILM, tmp_path / "model", config={"architectures": ["BertForSequenceClassification"]})
+    for name in (MINILM, claims_one):
+        with pytest.raises(InputError, match=f"reranker {re.escape(name)} has no trained head"):
+            relevance(name, [("Who?", "Nobody.")], cache)
+    with pytest.raises(InputError, match=f"reader {MINILM} has no trained head"):
+        extracts(MINILM, [("Who?", "Nobody.")], cache)
+
+
+def test_an_unknown_architecture_is_named(cache, tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "tomorrow9"}', encoding="utf-8")
+    with pytest.raises(InputError, match=r"architecture tomorrow9, which transformers .* does not know"):
+        LocalModel(ModelSettings(model=str(tmp_path)), cache).complete(PROMPTS)
+
+
+TURNS = "{% for m in messages if m.role != 'system' %}[{{ m.role }}] {{ m.content }}{% endfor %}[assistant]"
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        (TURNS, "[user] Be brief.\n\nSay hi.[assistant]"),
+        (
+            "{% if messages[0].role == 'system' %}{{ raise_exception('No.') }}{% endif %}" + TURNS,
+            "[user] Be brief.\n\nSay hi.[assistant]",
+        ),
+        ("{{ messages[0].content }}{{ ' off' if enable_thinking is false else ' on' }}", "Be brief. off"),
+        ("{{ messages[0].content }}<think>", "Be brief.<think>\n</think>\n\n"),
+    ],
+)
+def test_any_chat_template_gets_the_system_message_and_no_leave_to_think(monkeypatch, template, expected):
+    tokenizer, _ = hub.load(TINY, "AutoModelForCausalLM", "float32")
+    monkeypatch.setattr(tokenizer, "chat_template", template)
+    assert tokenizer.decode(_encode(tokenizer, [EXAMPLE[0], *PROMPTS[1]])) == expected
+
+
+def test_a_local_models_reasoning_is_no_part_of_its_answer(monkeypatch, tmp_path):
+    tokenizer, _ = hub.load(TINY, "AutoModelForCausalLM", "float32")
+    replies = ["<think>Lyon?</think> Paris.<|im_end|>", "Lyon?\n</think>\n\nParis.<|im_end|>", "<think>Lyon or"]
+    monkeypatch.setattr(decoding, "decode", lambda *_: tokenizer(replies)["input_ids"])
+    found = LocalModel(ModelSettings(model=TINY, precision="float32"), CallCache(tmp_path)).complete(PROMPTS)
+    assert sorted((reply.text, bool(reply.error)) for reply in found) == [("", True), *[("Paris.", False)] * 2]
+
+
+def test_without_its_kernels_int8_is_recorded_as_float32(monkeypatch, tmp_path):
+    monkeypatch.setattr(int8, "available", lambda: False)
+    monkeypatch.setattr(devices, "device", lambda: "cpu")
+    assert CallCache(tmp_path).identity(TINY, "int8")["precision"] == "float32"
+
+
+def test_progress_shows_while_a_batch_is_under_way(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
+
+    def compute(batch):
+        progress.note("token 5")
+        for attempt in Retrying(stop=stop_after_delay(60), wait=wait_fixed(0.02)):
+            with attempt:
+                assert re.search("Answering.* 0/2 .*token 5", capsys.readouterr().err)
+        return batch
+
+    assert CallCache(tmp_path).map({}, [1, 2], compute, 2, "Answering") == [1, 2]
+
+
+def test_a_cached_call_counts_as_long_as_it_once_took(monkeypatch, tmp_path):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("rag.models.cache.time", SimpleNamespace(perf_counter=lambda: clock.now))
+
+    def compute(texts):
+        clock.now += 6
+        return [text.upper() for text in texts]
+
+    with stopwatch() as first:
+        CallCache(tmp_path).map({}, ["a", "b", "c"], compute, 8)
+    with stopwatch() as second:
+        assert CallCache(tmp_path).map({}, ["b"], None, 8) == ["B"]
+    assert (first.seconds, second.seconds) == (6, 2)

@@ -15,6 +15,7 @@ from rag.judges.scoring import make_judge, score_items
 from rag.models.encoders import embed, extracts
 from rag.records.schema import Chunk, Item
 from rag.runner.workspace import Workspace
+from rag.systems.pipeline.system import PipelineSystem
 
 READER = "deepset/roberta-base-squad2"
 UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWERED = (
@@ -135,14 +136,12 @@ class Filters:
 
     def by_absence(self, rows: list[Candidate]) -> list[Candidate]:
         """A doubt counts against the question: any of the nearest chunks in which the reader finds an answer."""
-        from rag.systems.pipeline.retrieval import Retriever
-
         plain = self.settings.retrieval.model_copy(update={"mode": "hybrid", "top_k": 5, "route": False, "window": 0})
         settings = self.settings.model_copy(update={"retrieval": plain})
-        retriever = Retriever(self.corpus, settings, self.cache, self.workspace.cache_folder / "chroma")
+        engine = PipelineSystem(settings, self.workspace).query_engine(self.corpus, may_decline=False)
 
         def answered(row: Candidate) -> bool:
-            pairs = ([(row.question, chunk.text)] for chunk in retriever.retrieve(row.question))
+            pairs = ([(row.question, chunk.text)] for chunk in engine.chunks(row.question))
             return any(extracts(READER, pair, self.cache)[0].margin > 0 for pair in pairs)
 
         return _unless(_unless(rows, RAMBLES, lambda row: rambles(row.question)), ANSWERED, answered)

@@ -26,7 +26,7 @@ from rag.experiments.generate.writing import SINGLE
 from rag.judges.stock_ragas import LocalEmbedding
 from rag.models.compatible import openai_client, own_error
 from rag.records.schema import Citation
-from rag.systems.pipeline.index import split
+from rag.systems.pipeline.chunking import split
 
 TYPES = {
     "single_hop_specific_query_synthesizer": SINGLE,

@@ -103,12 +103,13 @@ def run_sweep(
     with open_journal(study.cache_folder / "sweeps", key, study.root, fresh) as journal:
         bench = Bench(study, plan.phase, start.cost.budget, journal, fresh)
         # Neighbours share their indexes, and then their generator, so that neither is loaded twice.
-        for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
+        by_chunking = sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json())
+        for cell, settings in by_chunking:
             with _blaming(cell):
-                bench.prefetch(settings, split.tuning)
+                bench.check(settings, split.tuning)
         if plan.screen and not retrieval_only:
             _screen(bench, cells, split.tuning, record, plan.screen)
-        left = sorted((pair for pair in cells if not pair[0].screened_out), key=lambda pair: pair[1].generator.model)
+        left = sorted((pair for pair in by_chunking if not pair[0].screened_out), key=lambda p: p[1].generator.model)
         for number, (cell, settings) in enumerate(left, 1):
             if not bench.stopped:
                 log.info("Cell %d of %d: %s", number, len(left), cell.name)
@@ -125,7 +126,7 @@ def run_sweep(
 def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:
     """Cells that differ only in how they answer pass or fall together."""
     merits = {}
-    for cell, settings in cells:
+    for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
         with _blaming(cell):
             cell.screening = trial = bench.trial(settings, asked, list(CITATION_METRICS), retrieval_only=True)
         if trial is None:

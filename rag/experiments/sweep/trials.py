@@ -4,7 +4,6 @@ import json
 import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from rag.analysis.rows import passed
 from rag.config import Settings
@@ -15,9 +14,9 @@ from rag.records.schema import Item, Provenance, Record
 from rag.runner.journal import Journal
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
-from rag.runner.planning import blank_items, knowledge_base
+from rag.runner.planning import plan_run
 from rag.runner.workspace import Workspace
-from rag.systems.pipeline.kind import PipelineSystem
+from rag.systems.base import Task
 from rag.tabular.questions import QuestionSet
 
 EXAMPLES = 3
@@ -43,22 +42,12 @@ class Bench:
     provenance: Provenance = field(default_factory=Provenance)
     stopped: str = ""
     _tried: dict[str, Trial] = field(default_factory=dict)
-    _fetched: dict[tuple[str, str], Any] = field(default_factory=dict)
 
-    def prefetch(self, settings: Settings, asked: QuestionSet) -> Any:
-        """What our own pipeline retrieves for these questions. None for an outside system."""
-        if settings.system.kind != "pipeline":
-            return None
-        from rag.systems.pipeline.prefetched import Prefetched
-        from rag.systems.pipeline.retrieval import Retriever
-
-        key = fingerprint(settings, ANSWERING), asked.hash
-        if key not in self._fetched:
-            workspace, indexed = self.workspace, knowledge_base(self.workspace, self.phase)
-            items = blank_items(workspace, asked, indexed)  # a faulty question is named before anything is indexed
-            retriever = Retriever(indexed, settings, workspace.cache, workspace.cache_folder / "chroma")
-            self._fetched[key] = Prefetched(retriever, (item.question for item in items))
-        return self._fetched[key]
+    def check(self, settings: Settings, asked: QuestionSet) -> None:
+        """Our own pipeline retrieves for one question, so that a faulty cell is named before any answer is paid for."""
+        plan = plan_run(self.workspace, settings, asked, RunOptions(self.phase, limit=1, retrieval_only=True))
+        if plan.system.own:
+            plan.system.answer(plan.rows, Task(plan.indexed, retrieval_only=True), lambda row: None)
 
     def trial(self, settings: Settings, asked: QuestionSet, metrics: list[str], retrieval_only: bool) -> Trial | None:
         """None if the budget runs out first."""
@@ -78,11 +67,9 @@ class Bench:
             self.stopped = stopped
             return
         cost = settings.cost.model_copy(update={"budget": left if self.budget else 0})
-        fetched, reading = self.prefetch(settings, asked), None if retrieval_only else settings
-        earlier = {q.id: fetched.seconds(q.question, reading, self.workspace.cache) for q in asked.questions if fetched}
 
         def keep(record: Record) -> None:
-            trial = summary(record.items, metrics, earlier)
+            trial = summary(record.items, metrics)
             self._note(record.provenance)
             spent = sum(party.paid.cost or 0 for party in dict(record.costs or {}).values())
             if spent > paid.get(key, 0):
@@ -91,14 +78,13 @@ class Bench:
                 self.stopped = stopped
                 return
             self._tried[key] = trial
-            if not fetched and not trial.failed:  # our own pipeline's calls are in the cache
+            if record.provenance.system and not trial.failed:  # our own pipeline's calls are in the cache
                 self.journal.keep("provenance", self.provenance.model_dump(mode="json", exclude={"documents"}))
                 self.journal.keep(key, trial.model_dump(mode="json"))
 
         settings = settings.model_copy(update={"cost": cost})
         options = RunOptions(
             self.phase,
-            PipelineSystem(settings, self.workspace, fetched) if fetched else None,
             metrics=tuple(METRICS) if "pass" in metrics else tuple(metrics),
             retrieval_only=retrieval_only,
             fresh=self.fresh,
@@ -113,8 +99,8 @@ class Bench:
         self.provenance = old.model_copy(update=both | {"redistribute": old.redistribute and new.redistribute})
 
 
-def summary(items: list[Item], metrics: list[str], earlier: dict[str, float]) -> Trial:
-    """`earlier` are the seconds of calls made before the run. A median, as a first call includes loading the model."""
+def summary(items: list[Item], metrics: list[str]) -> Trial:
+    """The seconds are a median, as a first call includes loading the model."""
     trial = Trial(scores={metric: {} for metric in metrics}, errors={i.id: i.error for i in items if i.error})
     trial.judge_errors = {item.id: item.judge_error for item in items if item.judge_error}
     for item in items:
@@ -127,7 +113,7 @@ def summary(items: list[Item], metrics: list[str], earlier: dict[str, float]) ->
     done = [item for item in items if not item.error]
     used = [item.usage for item in done if item.usage]
     if done:
-        trial.seconds = round(statistics.median((item.seconds or 0) + earlier.get(item.id, 0) for item in done), 4)
+        trial.seconds = round(statistics.median(item.seconds or 0 for item in done), 4)
     trial.cost = _mean([usage.cost for usage in used if usage.cost is not None], 10)
     trial.tokens = _mean([usage.prompt_tokens + usage.completion_tokens for usage in used], 1) or None
     trial.words = _mean([sum(len(c.text.split()) for c in item.chunks) for item in done if item.chunks is not None], 1)

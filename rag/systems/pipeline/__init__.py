@@ -1,1 +1,1 @@
-"""The study's own RAG, built from llama-index's parts."""
+"""The study's own RAG, built from llama-index's parts. `engine.py` puts them together."""

@@ -1,84 +1,111 @@
-"""Split a corpus into chunks, and index them once for all the retrievers that share a chunking."""
+"""A corpus's chunks, indexed once for all the pipelines of a process that share a chunking."""
 
 import hashlib
 import json
+import threading
+import time
+import weakref
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from llama_index.core.node_parser import SentenceSplitter
-from llama_index.core.schema import TextNode
-from llama_index.retrievers.bm25 import BM25Retriever
+from llama_index.core import Document as Source
+from llama_index.core import VectorStoreIndex
+from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle, TextNode
+from llama_index.core.vector_stores import MetadataFilters
 
 from rag.config import Chunking
 from rag.config.pipeline import Store
 from rag.corpus import Corpus, Document
-from rag.corpus.sentences import sentence_spans
+from rag.errors import InputError
 from rag.models.embedders import Embedder, LocalEmbedder
 from rag.models.encoders import warn_if_cut
-from rag.records.schema import Chunk
-from rag.systems.pipeline.vectors import VectorIndex
-
-# An overlong sentence is cut at its punctuation. llama-index's own pattern would cut 1.5 and 1,200 in two.
-CLAUSE = r"(?:[^,.;。？！]|[,.](?=\d))+[,.;。？！]?|[,.;。？！]"
-
-
-def header(document: Document) -> str:
-    date = f"{document.date.day} {document.date:%B %Y}" if document.date else ""
-    return ": ".join(filter(None, [date, document.title])) or document.name
-
-
-def split(document: Document, chunking: Chunking) -> list[Chunk]:
-    """Chunks of at most `size` words, cut between sentences where that is possible."""
-    splitter = SentenceSplitter(
-        chunk_size=chunking.size,
-        chunk_overlap=chunking.overlap,
-        paragraph_separator=chunking.separator,
-        secondary_chunking_regex=CLAUSE,
-        tokenizer=str.split,
-        chunking_tokenizer_fn=lambda text: [text[start:end] for start, end in sentence_spans(text)],
-    )
-    chunks: list[Chunk] = []
-    line = header(document) if chunking.headers else ""
-    start, end = -1, 0
-    for index, text in enumerate(filter(None, splitter.split_text(document.text))):
-        start = document.text.index(text, max(start + 1, end - len(text)))
-        end = start + len(text)
-        chunks.append(Chunk(document=document.name, index=index, start=start, end=end, header=line, text=text))
-    return chunks
+from rag.systems.pipeline import stores
+from rag.systems.pipeline.chunking import Chunker
+from rag.systems.pipeline.keywords import keyword_index
+from rag.systems.pipeline.models import Embedding
 
 
 class Index:
-    """Every chunk by its id, and the ways to search them, each built when it is first needed."""
+    """Every chunk's node by its id, and the ways to search them, each built when it is first needed."""
 
     def __init__(self, documents: tuple[Document, ...], chunking: Chunking) -> None:
-        chunks = (chunk for document in documents for chunk in split(document, chunking))
-        self.chunks = {f"{chunk.document}#{chunk.index:05}": chunk for chunk in chunks}
-        self.nodes = {
-            name: TextNode(
-                id_=name, text=chunk.headed, metadata={"file": chunk.document}, excluded_embed_metadata_keys=["file"]
-            )
-            for name, chunk in self.chunks.items()
-        }
-        self._vectors: dict[tuple[str, str, Path], VectorIndex] = {}
+        sources = [
+            Source(id_=document.name, text=document.text, metadata={"title": document.title, "date": document.date})
+            for document in documents
+        ]
+        self.chunker = Chunker(chunking=chunking)
+        nodes = IngestionPipeline(transformations=[self.chunker], disable_cache=True).run(documents=sources)
+        self.nodes: dict[str, TextNode] = {node.node_id: node for node in nodes}
+        self._vectors: dict[tuple[str, str, Path], Vectors] = {}
 
     @cached_property
     def keywords(self) -> Any:
-        """The bm25s index."""
-        retriever = BM25Retriever(list(self.nodes.values()), similarity_top_k=1)
-        retriever.bm25.corpus = retriever.corpus
-        return retriever.bm25
+        return keyword_index(self.nodes)
 
-    def vectors(self, embedder: Embedder, store: Store, folder: Path) -> VectorIndex:
+    @cached_property
+    def _digest(self) -> str:
+        return _checksum([[node.text, node.metadata] for node in self.nodes.values()])
+
+    def vectors(self, embedder: Embedder, store: Store, folder: Path) -> "Vectors":
         """Named for the chunks and the embedder, so it is never stale and never holds a chunk twice."""
-        texts = {name: node.text for name, node in self.nodes.items()}
-        name = hashlib.sha256(json.dumps([embedder.identity(), texts], sort_keys=True).encode()).hexdigest()[:32]
+        name = _checksum([embedder.identity(), self._digest])
         key = name, store.model_dump_json(), folder
         if key not in self._vectors:
             if isinstance(embedder, LocalEmbedder):
-                warn_if_cut(embedder.name, list(texts.values()))
-            self._vectors[key] = VectorIndex(name, list(self.nodes.values()), embedder, store, folder)
+                warn_if_cut(embedder.name, [node.get_content(MetadataMode.EMBED) for node in self.nodes.values()])
+            self._vectors[key] = Vectors(name, list(self.nodes.values()), self.chunker, embedder, store, folder)
         return self._vectors[key]
+
+
+class Vectors:
+    """A VectorStoreIndex in whichever store the settings name, which is opened again if it is lost.
+
+    Vectors come through the call cache, so a text is embedded once, whichever collections it is in.
+    """
+
+    def __init__(
+        self, name: str, nodes: list[TextNode], chunker: Chunker, embedder: Embedder, store: Store, folder: Path
+    ) -> None:
+        self.name, self.nodes, self.store, self.folder = name, nodes, store, folder
+        self._parts: dict[str, Any] = {"embed_model": Embedding(embedder=embedder), "transformations": [chunker]}
+        self._turn = threading.Lock()
+        self._close: Any = lambda: None
+        self._open()
+
+    def nearest(self, query: QueryBundle, depth: int, filters: MetadataFilters | None) -> list[NodeWithScore]:
+        def search() -> list[NodeWithScore]:
+            with stores.named_faults(self.store, self.folder):
+                return self.index.as_retriever(similarity_top_k=depth, filters=filters).retrieve(query)
+
+        with self._turn:
+            if self.store.kind != "memory" and time.time() - self._opened > stores.RENEW:
+                self._open()
+            try:
+                return search()
+            except InputError:  # the collection may have been deleted, or the server started afresh
+                self._open()
+                return search()
+
+    def _open(self) -> None:
+        if self.store.kind == "memory":
+            self.index = VectorStoreIndex(self.nodes, storage_context=stores.in_memory(), **self._parts)
+            return
+        self._close()
+        with stores.named_faults(self.store, self.folder):
+            open_store = stores.embedded if self.store.kind == "chroma" else stores.on_server
+            vector_store, client = open_store(self.name, self._ingest, self.store, self.folder)
+        self._close, self._opened = weakref.finalize(self, client.close), time.time()
+        self.index = VectorStoreIndex.from_vector_store(vector_store, **self._parts)
+
+    def _ingest(self, vector_store: Any, stored: set[str]) -> None:
+        steps = [self._parts["embed_model"]]
+        ingestion = IngestionPipeline(transformations=steps, vector_store=vector_store, disable_cache=True)
+        missing = [node for node in self.nodes if node.node_id not in stored]
+        for start in range(0, len(missing), stores.BATCH):
+            # Copies, or every node would hold its vector for as long as the index lives.
+            ingestion.run(nodes=[node.model_copy() for node in missing[start : start + stores.BATCH]])
 
 
 def shared_index(corpus: Corpus, chunking: Chunking) -> Index:
@@ -88,3 +115,7 @@ def shared_index(corpus: Corpus, chunking: Chunking) -> Index:
 @lru_cache(maxsize=2)
 def _index(documents: tuple[Document, ...], chunking: str) -> Index:
     return Index(documents, Chunking.model_validate_json(chunking))
+
+
+def _checksum(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

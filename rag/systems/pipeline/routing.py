@@ -1,5 +1,6 @@
 """Which documents a question names, by their date ("in June 2025") or their occasion ("at the IIEA")."""
 
+import bisect
 import calendar
 import itertools
 import math
@@ -7,17 +8,17 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from rag.corpus import Corpus
+from rag.corpus import Corpus, cbi
 
 MONTHS = list(calendar.month_name)[1:]
 MONTH = re.compile(rf"\b(?!May (?:I|we|the|a)\b)({'|'.join(MONTHS)})\b(?: \d\d?\b)?,?(?: (?:of )?((?:19|20)\d\d))?")
 YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 COMPARES = re.compile(
     r"\b(compar\w+|differ\w*|between|chang(?:e|ed) from|contrast\w*|versus|than (?:in|at)|and (?:then|at|in|what|how)|"
-    r"both|(?:the|his) two)\b",
+    rf"both|(?:the|{cbi.SPEAKERS}) two)\b",
     re.IGNORECASE,
 )
-TOPIC = re.compile(r"\b(?:speech|speaking|lecture|remarks|address|talk) (?:on|about) ([^,?]+)|\bhis (\w+) speech", re.I)
+SERIES = {"first", "second", "third", "fourth", *cbi.SERIES}
 OPENING_WORDS = 40
 MOST_ROUTES = 3
 # A name counts as an occasion when it is about as telling as one word that one document in fifteen has.
@@ -46,10 +47,12 @@ class Router:
         openings = Counter(term for terms in self.occasions.values() for term in terms)
         bodies = Counter(term for document in corpus.documents.values() for term in _vocabulary(document.text))
         self.weights = {term: math.log(count / n) for term, n in openings.items()}
-        self.everyday = {term for term, n in bodies.items() if n > count * 0.8} | {"governor"}
+        self.everyday = {term for term, n in bodies.items() if n > count * 0.8} | cbi.EVERYDAY
 
     def routes(self, question: str) -> list[list[str]]:
         """One group of documents for each side of the question: none, one, or for a comparison several."""
+        if not self.occasions:
+            return []
         dated = self._by_month(question)
         names = self._names(question)
         if len(dated) > 1:
@@ -79,7 +82,9 @@ class Router:
         years = list(YEAR.finditer(question))
         groups = []
         for mention in MONTH.finditer(question):
-            nearest = min(years, key=lambda year: abs(year.start() - mention.end()), default=None)
+            after = bisect.bisect(years, mention.end(), key=re.Match.start)
+            beside = years[max(after - 1, 0) : after + 1]
+            nearest = min(beside, key=lambda year: abs(year.start() - mention.end()), default=None)
             year = mention[2] or (nearest and nearest[0])
             in_month = [name for name, date in self.dates.items() if MONTHS[date.month - 1] == mention[1]]
             group = [name for name in in_month if str(self.dates[name].year) == year]
@@ -90,7 +95,7 @@ class Router:
 
     def _names(self, question: str) -> set[str]:
         capitalised = re.findall(r"(?<=[\w,] )[A-ZÀ-ž][\w-]+(?: [A-ZÀ-ž][\w-]+)*", MONTH.sub("", question))
-        topics = [text for match in TOPIC.findall(question) for text in match]
+        topics = [text for match in cbi.TOPIC.findall(question) for text in match]
         return {term for phrase in capitalised + topics for term in _terms(phrase)} - self.everyday
 
     def _match(self, name: str, terms: set[str]) -> float:
@@ -98,6 +103,6 @@ class Router:
 
     def _closest(self, group: list[str], names: set[str], question: str) -> list[str]:
         """Those that fit the occasion about as well as the best does; "first" or "second" settles a series."""
-        terms = names | set(_terms(question)) & {"first", "second", "third", "fourth", "launch"}
+        terms = names | set(_terms(question)) & SERIES
         best = max(self._match(name, terms) for name in group)
         return [name for name in group if self._match(name, terms) > best - 1.5]

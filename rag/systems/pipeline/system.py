@@ -1,188 +1,112 @@
-"""The study's RAG: retrieve, decide whether to answer, generate, cite."""
+"""The study's pipeline as a System: its query engine, with the generator's calls made in batches.
 
-import itertools
-import re
-import time
+llama-index is imported only once a question is asked.
+"""
+
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-from jinja2 import Template
+from typing import Any
 
 from rag.config import Settings
 from rag.corpus import Corpus
-from rag.corpus.sentences import sentences
+from rag.corpus.manifest import checksum
 from rag.errors import CallFailed
-from rag.models import hub
-from rag.models.cache import CallCache
-from rag.models.encoders import extracts
-from rag.models.language import Completion, Messages, language_model
+from rag.models.cache import stopwatch
+from rag.models.needs import Key, Needs, server_keys
 from rag.models.threads import in_threads
-from rag.records.schema import Chunk, Item, Usage
-from rag.systems.pipeline.abstention import REFUSAL, answerable
-from rag.systems.pipeline.index import header
-from rag.systems.pipeline.retrieval import Retriever
+from rag.records.schema import Chunk, Item, Record
+from rag.systems.base import Resources, System, Task
+from rag.systems.pipeline.context import Context
 
 TEMPLATE = Path(__file__).with_name("prompt.j2").read_text(encoding="utf-8")
-CONTRAST = re.compile(r"(?:,? (?:whereas|while|compared (?:to|with))|, but) (?:in|on|the speech)\b.*")
 
 
-@dataclass(frozen=True)
-class Request:
-    """One call of the generator. With a `lead`, it answers for one document and continues those words."""
+class PipelineSystem(System):
+    own = True
 
-    item: Item
-    chunks: list[Chunk]
-    lead: str = ""
+    def __init__(self, settings: Settings, study: Resources) -> None:
+        super().__init__(settings, study)
+        self._context: Context | None = None
 
+    def needs(self) -> Needs:
+        settings, retrieval, store = self.settings, self.settings.retrieval, self.settings.store
+        generator = "" if settings.generator.base_url else settings.generator.model
+        embedder = "" if settings.embeddings.base_url or retrieval.mode == "bm25" else retrieval.embedder
+        keys = [*server_keys(settings.generator, "generator"), *server_keys(settings.embeddings, "embeddings")]
+        if store.kind == "chroma-server":
+            keys.append(Key(store.api_key_env, "store", "api_key_env" in store.model_fields_set))
+        return Needs(list(filter(None, [generator, embedder, retrieval.reranker, settings.abstention.reader])), keys)
 
-class Pipeline:
-    """`used` names the local models that it has called on."""
+    def query_engine(self, documents: Corpus, may_decline: bool = True) -> Any:
+        """Quick to make a second time: the engines of one process share their chunks and indexes."""
+        from rag.systems.pipeline.engine import QueryEngine
 
-    def __init__(
-        self, corpus: Corpus, settings: Settings, cache: CallCache, folder: Path, retriever: Retriever | None = None
-    ) -> None:
-        self.corpus, self.settings, self.cache, self.folder = corpus, settings, cache, folder
-        self.used: set[str] = set()
-        self._shared = retriever
+        return QueryEngine(self._context_of(documents), may_decline)
 
-    @cached_property
-    def retriever(self) -> Retriever:
-        retrieval = self.settings.retrieval
-        local = retrieval.mode != "bm25" and not self.settings.embeddings.base_url
-        self.used |= {retrieval.embedder if local else "", retrieval.reranker} - {""}
-        return self._shared or Retriever(self.corpus, self.settings, self.cache, self.folder)
+    def answer(self, items: list[Item], task: Task, done: Callable[[Item], None]) -> None:
+        from llama_index.core.schema import QueryBundle
 
-    def retrieve(self, items: list[Item]) -> None:
-        retriever = self.retriever if self.corpus.documents else None
+        from rag.systems.pipeline.chunking import chunk_of
 
-        def retrieve(item: Item) -> None:
-            started = time.perf_counter()
-            try:
-                item.chunks = retriever.retrieve(item.question) if retriever else []
-            except CallFailed as failure:  # of an embedder behind an endpoint
-                item.error = str(failure)
-            item.seconds = time.perf_counter() - started
+        context = self._context_of(task.documents or self.study.corpus)
+        engine = None if task.oracle else self.query_engine(context.corpus, may_decline=not task.retrieval_only)
 
-        in_threads(retrieve, items, self.cache.at_once(), "Retrieving")
+        def retrieve(item: Item) -> list[Any]:
+            hits = []
+            with stopwatch() as watch:
+                try:
+                    hits = engine.retrieve(QueryBundle(item.question)) if engine else _cited(item, context)
+                    item.chunks = list(map(chunk_of, hits))
+                except CallFailed as failure:  # of an embedder behind an endpoint
+                    item.error = str(failure)
+            item.seconds = watch.seconds
+            return hits
 
-    def hand_over_citations(self, items: list[Item]) -> None:
-        for item in items:
-            item.chunks = []
-            for citation in item.citations:
-                document = self.corpus.documents.get(citation.document)
-                if document:
-                    line = header(document) if self.settings.chunking.headers else ""
-                    text = document.text[citation.start : citation.end]
-                    item.chunks.append(Chunk(**citation.model_dump(), header=line, text=text))
+        found = in_threads(retrieve, items, context.cache.at_once(), "Retrieving")
+        if not task.retrieval_only:
+            _generate([(item, hits) for item, hits in zip(items, found, strict=True) if not item.error], context)
+        self.used = set(context.precisions)
 
-    def generate(self, items: list[Item], may_decline: bool = True) -> None:
-        items = [item for item in items if not item.error]
+    def sign(self, record: Record) -> None:
+        record.config["prompt"]["template"] = TEMPLATE
+        record.provenance.prompt_hash = checksum(TEMPLATE + self.settings.prompt.model_dump_json())
+        record.provenance.precisions = dict(sorted(self._context.precisions.items())) if self._context else {}
 
-        def goes_on(item: Item) -> bool:
-            started = time.perf_counter()
-            declines = self.settings.abstention.reader and not (self._answerable(item) if may_decline else item.chunks)
-            if declines:
-                item.answer, item.usage = REFUSAL, Usage()
-            item.seconds = (item.seconds or 0) + time.perf_counter() - started
-            return not declines
-
-        asked = list(itertools.compress(items, in_threads(goes_on, items, self.cache.at_once(), "Reading chunks")))
-        generator = self.settings.generator
-        local = bool(asked) and not generator.base_url
-        if local:
-            self.used.add(generator.model)
-        (self._extract if local and hub.is_reader(generator.model) else self._write)(asked)
-        for item in items:
-            item.seconds = round(item.seconds or 0, 2)
-
-    def _extract(self, items: list[Item]) -> None:
-        """The answer is the span that the reader is surest of, in any chunk. It declines if it prefers none."""
-        pairs = [(item.question, chunk.text) for item in items for chunk in item.chunks or []]
-        started = time.perf_counter()
-        spans = iter(extracts(self.settings.generator.model, pairs, self.cache, "Answering"))
-        each = (time.perf_counter() - started) / len(items)
-        for item in items:
-            found = [(next(spans), chunk) for chunk in item.chunks or []]
-            best = max(found, key=lambda pair: pair[0].margin, default=None)
-            item.answer, item.usage, item.seconds = REFUSAL, Usage(), (item.seconds or 0) + each
-            if best and best[0].margin > 0 and best[0].text:
-                self._sign(item, [best[0].text], [best[1].document])
-
-    def _write(self, items: list[Item]) -> None:
-        requests: dict[int, list[Request]] = defaultdict(list)
-        for item in items:
-            requests[item.repeat or 0] += self._requests(item)
-        model = language_model(self.settings.generator, self.cache)
-        for repeat, asked in requests.items():
-            progress = f"Answering, repeat {repeat}" if repeat else "Answering"
-            answered = zip(asked, model.complete(list(map(self.prompt, asked)), progress, repeat), strict=True)
-            for _, group in itertools.groupby(answered, key=lambda pair: id(pair[0].item)):
-                parts = list(group)
-                self.assemble(parts[0][0].item, parts)
-
-    def _routes(self, question: str) -> list[list[str]]:
-        return self.retriever.router.routes(question) if self.corpus.documents and self.retriever.router else []
-
-    def _answerable(self, item: Item) -> bool:
-        self.used.add(self.settings.abstention.reader)
-        named = [name for route in self._routes(item.question) for name in route]
-        subject = self.retriever.router.subject(item.question, named) if named and self.retriever.router else ""
-        return answerable(item.question, subject or item.question, item.chunks or [], self.settings, self.cache)
-
-    def _requests(self, item: Item) -> list[Request]:
-        """Given two documents at once, a small model gives one's figures for both. So it is asked about each alone."""
-        chunks, lead = item.chunks or [], self.settings.prompt.lead
-        sides = [[chunk for chunk in chunks if chunk.document in route] for route in self._routes(item.question)]
-        if not lead or self.settings.generator.base_url or len(sides) < 2 or not all(sides):
-            return [Request(item, chunks)]
-        dates = [header(self.corpus.documents[side[0].document]).partition(":")[0] for side in sides]
-        return [Request(item, side, lead.replace("{date}", date)) for side, date in zip(sides, dates, strict=True)]
-
-    def prompt(self, request: Request) -> Messages:
-        prompt = self.settings.prompt
-        # The best chunk goes last, next to the question, where a small model attends most.
-        text = Template(TEMPLATE).render(chunks=request.chunks[::-1], question=request.item.question, **dict(prompt))
-        turns = {"system": prompt.system, "user": text, "assistant": request.lead}
-        return [{"role": role, "content": content} for role, content in turns.items() if content]
-
-    def assemble(self, item: Item, parts: list[tuple[Request, Completion]]) -> None:
-        texts, cited = [], []
-        for request, completion in parts:
-            if completion.error:
-                item.error = completion.error
-                return
-            text = completion.text
-            if request.lead:  # what follows the first sentence is a guess at the document that it was not shown
-                text = f"{request.lead} {CONTRAST.sub('.', next(iter(sentences(text)), ''))}"
-            item.truncated |= completion.truncated and text.endswith(completion.text)
-            texts.append(text)
-            cited += _sources(text, request.chunks) or ([request.chunks[0].document] if request.lead else [])
-        self._sign(item, texts, cited)
-        replies = [completion for _, completion in parts]
-        item.seconds = (item.seconds or 0) + sum(reply.seconds for reply in replies)
-        item.usage = Usage(
-            prompt_tokens=sum(reply.prompt_tokens for reply in replies),
-            completion_tokens=sum(reply.completion_tokens for reply in replies),
-        )
-
-    def _sign(self, item: Item, texts: list[str], cited: list[str]) -> None:
-        item.cited = list(dict.fromkeys(cited))
-        sources = "; ".join(header(self.corpus.documents[name]) for name in item.cited)
-        item.answer = " ".join(texts) + (f"\n\nSource: {sources}" if sources else "")
+    def _context_of(self, documents: Corpus) -> Context:
+        if self._context is None or self._context.corpus is not documents:
+            self._context = Context(documents, self.settings, self.study.cache, self.study.cache_folder / "chroma")
+        return self._context
 
 
-def _sources(answer: str, chunks: list[Chunk]) -> list[str]:
-    """For each sentence, the document of the chunk that shares most pairs of words with it, if any does."""
+def _cited(item: Item, context: Context) -> list[Any]:
+    """The passages that the question cites, as if they had been retrieved."""
+    from llama_index.core.schema import NodeWithScore
 
-    def pairs(text: str) -> set[tuple[str, str]]:
-        words = re.findall(r"\w{4,}|\d[\d.,]*\d|\d", text.lower())
-        return set(itertools.pairwise(words))
+    from rag.systems.pipeline.chunking import header, node_of
 
-    found = []
-    for sentence in sentences(answer):
-        shared = [len(pairs(sentence) & pairs(chunk.text)) for chunk in chunks]
-        if any(shared):
-            found.append(chunks[shared.index(max(shared))].document)
-    return found
+    hits = []
+    for citation in item.citations:
+        if document := context.corpus.documents.get(citation.document):
+            line = header(document) if context.settings.chunking.headers else ""
+            chunk = Chunk(**citation.model_dump(), header=line, text=document.text[citation.start : citation.end])
+            hits.append(NodeWithScore(node=node_of(chunk)))
+    return hits
+
+
+def _generate(rows: list[tuple[Item, list[Any]]], context: Context) -> None:
+    from rag.systems.pipeline.engine import make_synthesizer
+
+    synthesizer = make_synthesizer(context)
+    by_repeat = defaultdict(list)
+    for item, hits in rows:
+        by_repeat[item.repeat or 0].append((item, hits))
+    for repeat, batch in by_repeat.items():
+        progress = f"Answering, repeat {repeat}" if repeat else "Answering"
+        complete = partial(synthesizer.llm.complete_all, progress=progress, repeat=repeat)
+        answers = synthesizer.answer_all([(item.question, hits) for item, hits in batch], complete)
+        for (item, _), answer in zip(batch, answers, strict=True):
+            item.answer, item.error, item.usage = answer.response, answer.error, answer.usage
+            item.cited, item.truncated = answer.cited, answer.truncated
+            item.seconds = round((item.seconds or 0) + answer.seconds, 2)
