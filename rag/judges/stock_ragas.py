@@ -10,12 +10,13 @@ from ragas.llms.base import InstructorBaseRagasLLM
 from ragas.metrics import collections
 
 from rag.judges.asking import JsonEndpoint
-from rag.metrics.formulas import NO_ANSWER_CLAIM
 from rag.metrics.ragas_bridge import run
-from rag.metrics.score import Score
+from rag.metrics.score import Code, Score, Undefined
 from rag.models.cache import CallCache
 from rag.models.encoders import embed
 from rag.records.schema import Item
+
+NO_STATEMENT = Undefined(Code.NOT_SCORED, "ragas found no statement")
 
 
 class EndpointLLM(InstructorBaseRagasLLM):
@@ -51,4 +52,4 @@ def stock_score(class_name: str, item: Item, endpoint: JsonEndpoint, embeddings:
     value = run(
         kind(**{name: part for name, part in parts.items() if name in inspect.signature(kind).parameters}), item
     )
-    return NO_ANSWER_CLAIM if math.isnan(value) else min(max(value, 0.0), 1.0)
+    return NO_STATEMENT if math.isnan(value) else min(max(value, 0.0), 1.0)

@@ -16,7 +16,7 @@ from rag.tabular.questions import QuestionSet
 from rag.views.wording import who_judged
 
 if TYPE_CHECKING:
-    from rag.analysis.catalogue import Documents
+    from rag.analysis.documents import Documents
     from rag.run import Run
     from rag.study import Study
 

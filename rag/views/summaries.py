@@ -1,6 +1,7 @@
 """A decision as Markdown and as JUnit XML, in which a run's own text stays text."""
 
 import re
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -32,7 +33,7 @@ def markdown(decision: object, table: Table) -> str:
     return TEMPLATES.get_template("decision.txt").render(decision=decision, table=table)
 
 
-def junit(name: str, checks: list[Check]) -> str:
+def junit(name: str, checks: Sequence[Check]) -> str:
     """A test case for each check. An inconclusive one fails too, since CI shows a skipped test as green."""
     failures = sum(check.verdict != "go" for check in checks)
     counts = {"tests": str(len(checks)), "failures": str(failures), "errors": "0", "skipped": "0"}

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from rag.analysis import agreement as agreeing
-from rag.analysis import diagnosis, frames, retrieval
-from rag.analysis.catalogue import Documents, catalogue
-from rag.analysis.correction import corrected_pass_rate
+from rag.analysis import diagnosis, frames
+from rag.analysis.agreement import corrected_pass_rate
+from rag.analysis.documents import Documents, catalogue, displacing
 from rag.analysis.rows import NamedRecord, passed, titles
 from rag.records.schema import Question
 from rag.views.table import Cell, Table
@@ -75,7 +75,7 @@ def abstention(runs: Sequence[NamedRecord]) -> Table:
 
 def interference(run: NamedRecord, top: int = 10) -> Table:
     """The documents that most often took the place of a cited passage."""
-    frame = retrieval.interference(run.record)
+    frame = displacing(run.record)
     rows = [
         (Cell(r.title or r.document, r.document), r.chunks, ", ".join(r.questions))
         for r in frame.head(top).itertuples()

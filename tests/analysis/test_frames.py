@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from rag.analysis import frames
-from rag.analysis.retrieval import interference
+from rag.analysis.documents import displacing
 from rag.analysis.rows import titles
 from rag.errors import InputError
 from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL
@@ -72,5 +72,5 @@ def test_interference_counts_only_strangers_where_an_indexed_passage_was_missed(
         item("found", scores={"source_hit": 1}, **asked),
         item("unindexed", scores={"source_hit": 0}, in_knowledge_base=False, **asked),
     )
-    found = interference(made.record)[["document", "chunks", "questions", "displaced"]]
+    found = displacing(made.record)[["document", "chunks", "questions", "displaced"]]
     assert found.to_numpy().tolist() == [["b", 2, ["missed"], ["a"]], ["c", 1, ["missed"], ["a"]]]

@@ -3,8 +3,7 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from rag.analysis.agreement import agreement, kappa
-from rag.analysis.correction import corrected_pass_rate
+from rag.analysis.agreement import agreement, corrected_pass_rate, kappa
 from rag.analysis.intervals import wilson
 from rag.analysis.queues import shuffled, waiting
 from rag.records.schema import FAIL_GENERATION, FAIL_RETRIEVAL, LABELS, PASS

@@ -8,8 +8,8 @@ import seaborn as sns
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from rag.analysis import diagnosis, frames, retrieval
-from rag.analysis.catalogue import Documents, catalogue
+from rag.analysis import diagnosis, frames
+from rag.analysis.documents import Documents, catalogue, displacing
 from rag.analysis.rows import NamedRecord, titles
 from rag.records.schema import Question
 from rag.views.theme import BLUE, INK, LABEL_COLOURS, ORANGE, Plot, canvas, nothing, shortened
@@ -50,7 +50,7 @@ def error_patterns(runs: Sequence[NamedRecord]) -> Plot:
 
 def interference(run: NamedRecord, top: int = 10) -> Plot:
     """The documents that took most places in the context where the cited passage was missed."""
-    frame = retrieval.interference(run.record).head(top)
+    frame = displacing(run.record).head(top)
     if frame.empty:
         return nothing("No other document took the place of a cited passage.")
     figure, (axes,) = canvas(0.8 + 0.3 * len(frame))

@@ -1,13 +1,31 @@
-"""Why retrieval misses."""
+"""The corpus's documents: which questions cite each, and which take the place of a cited one."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from rag.records.schema import Record, Source
+from rag.corpus import Document
+from rag.corpus.manifest import Entry
+from rag.records.schema import Question, Record, Source
+
+Documents = Iterable[Entry | Document] | Mapping[str, Source | Document]
 
 
-def interference(record: Record) -> pd.DataFrame:
+def catalogue(documents: Documents, questions: Sequence[Question]) -> pd.DataFrame:
+    """Columns document, date, title, url and questions (the ids of those that cite it).
+
+    `documents` is a manifest's entries, a corpus's `documents`, or a record's `provenance.documents`.
+    """
+    named = documents.items() if isinstance(documents, Mapping) else ((entry.name, entry) for entry in documents)
+    rows = [
+        (name, source.date, source.title, source.url, [asked.id for asked in questions if name in asked.documents])
+        for name, source in named
+    ]
+    return pd.DataFrame(rows, columns=["document", "date", "title", "url", "questions"])
+
+
+def displacing(record: Record) -> pd.DataFrame:
     """The uncited documents that were retrieved where an indexed, cited passage was missed, worst first.
 
     Columns document, title, date, chunks (places taken), questions (their ids) and displaced (the cited documents).
