@@ -20,6 +20,7 @@ _HOMES = {
     "score": "rag.functions",
     "compare": "rag.functions",
     "gate": "rag.functions",
+    "report": "rag.functions",
     "history": "rag.functions",
     "review_questions": "rag.functions",
 }

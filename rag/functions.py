@@ -1,4 +1,4 @@
-"""The functions in `rag` that are no experiment: score, compare, gate, history and review_questions.
+"""The functions in `rag` that are no experiment: score, compare, gate, report, history and review_questions.
 
 Views are imported where they are used, since pandas and seaborn take longer to load than a command should.
 """
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rag.views.comparison import Comparison
     from rag.views.decision import Decision
     from rag.views.history import History
+    from rag.views.report import Report
 
 Bars = Mapping[str, float] | None
 
@@ -85,6 +86,25 @@ def gate(
     candidate, earlier = _as_run(run, study), None if baseline is None else _as_run(baseline, study)
     checks = decide(gates, candidate.record, earlier.record if earlier else None)
     return Decision(candidate, earlier, checks, settings.risks)
+
+
+def report(run: Run | Path | str, baseline: Run | Path | str | None = None, *, study: Study | None = None) -> "Report":
+    """The verdict, the causes of failure and all the rows, beside those of a `baseline` if one is given.
+
+    The result displays itself in a notebook, and `.save("report.html")` writes it as one file.
+    """
+    from rag.views.report import Report
+
+    study = study or Study.nearest()
+    candidate, earlier = _as_run(run, study), None if baseline is None else _as_run(baseline, study)
+    decision, notices = None, []
+    if study.settings().gates:
+        try:
+            decision = gate(candidate, earlier, study=study)
+        except InputError as error:  # the gates may have been written for another kind of run
+            notices.append(f"The study's gates can't be applied to this run. {error}")
+    inputs = [*study.store.inputs, *(each.path for each in (candidate, earlier) if each)]
+    return Report(candidate, earlier, decision, notices, inputs)
 
 
 def history(study: Study, metrics: Iterable[str] | str | None = None, phase: int | None = None) -> "History":

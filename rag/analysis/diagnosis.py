@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rag.analysis.rows import passed
+from rag.metrics.score import Code, Undefined, saved_score
 from rag.records.schema import FAIL_QUESTION, FAIL_RETRIEVAL, Item, Record
 
 # First, is the answer right and complete? Second, which part is to blame?
@@ -97,8 +98,8 @@ UNMET_CRITERION = Cause(
 WRONG_ANSWER = Cause(
     "wrong answer",
     "generation",
-    "The label blames the generator for a fault that the judge did not find.",
-    "Read the notes on these rows. If they share a fault, name it in the prompt, or use a stronger model.",
+    "The system had what it needed, and still got the answer wrong.",
+    "The judge missed the fault, so read the notes. If they share one, name it in the prompt.",
     "prompt.after, generator.model",
 )
 # The rule has to give such a row a label, and gives it the generator's.
@@ -161,7 +162,7 @@ def cause_of(item: Item) -> Cause | None:
     if item.error is not None:
         return SYSTEM_ERROR
     if item.annotation is None:
-        return JUDGE_FAILED if item.judge_error is not None else None
+        return JUDGE_FAILED if _lost_by_the_judge(item) else None
     if passed(item):
         return HIDDEN_MISS if _nothing_relevant(item) else None
     if item.annotation.label == FAIL_QUESTION:
@@ -197,6 +198,14 @@ def _in_generation(item: Item) -> Cause:
     if item.chunks is None:
         return CHUNKS_UNKNOWN if item.annotation and item.annotation.by == "rule" else WRONG_ANSWER
     return seen
+
+
+def _lost_by_the_judge(item: Item) -> bool:
+    if item.judge_error is not None or item.undefined_codes:
+        return item.judge_error is not None
+    # A record of format 1 shows it only by a score that the label needs and that has no reason to be missing.
+    scores = [saved_score(item, metric) for metric in ("recall", "faithfulness") if metric in item.undefined]
+    return any(isinstance(score, Undefined) and score.code is Code.NOT_SCORED for score in scores)
 
 
 def _nothing_relevant(item: Item) -> bool:

@@ -22,8 +22,8 @@ def long_frame(runs: Sequence[NamedRecord]) -> pd.DataFrame:
     only for answerable questions.
     """
     rows = [
-        (run.name, title, run.record.phase, item.id, *_groups(item), metric, value, reason, item.cluster)
-        for run, title in zip(runs, titles(runs), strict=True)
+        (name, title, run.record.phase, item.id, *_groups(item), metric, value, reason, item.cluster)
+        for run, name, title in zip(runs, [run.name for run in runs], titles(runs), strict=True)
         for item, metric, value, reason in _values(run.record)
     ]
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype({"value": float})

@@ -35,6 +35,7 @@ for name in [
     "export",
     "compare",
     "gate",
+    "report",
     "serve",
 ]:
     app.command()(getattr(import_module(f"rag.cli.{name}"), name.partition(".")[0]))

@@ -42,7 +42,12 @@ def render(template: str, **values: object) -> Markup:
 
 def stylesheet() -> Markup:
     """The CSS for cards and tables."""
-    return Markup((files("rag.views") / "templates" / "views.css").read_text(encoding="utf-8"))
+    return Markup(asset("views.css"))
+
+
+def asset(name: str) -> str:
+    """A stylesheet or script of `templates/`, as it stands."""
+    return (files("rag.views") / "templates" / name).read_text(encoding="utf-8")
 
 
 def styled(*parts: Markup) -> str:

@@ -44,6 +44,8 @@ def row(label, by="rule", rule=None, pattern=None, **fields):
         (row(PASS, "human", rule=FAIL_GENERATION, pattern="omission", truncated=True), None),
         (row(PASS, "human", error="timed out"), "error"),
         (row(None, judge_error="HTTP 500"), "judge failed"),
+        (row(None, undefined={"recall": "the judge's reply was unreadable"}), "judge failed"),
+        (row(None, undefined={"recall": "there is no reference answer"}), None),
         (row(None, answer=None), None),
         (row(PASS, scores={"source_hit": 0, "context_recall": 0}), "hidden retrieval problem"),
         (row(PASS, scores={"source_hit": None, "context_recall": 0}), "hidden retrieval problem"),
