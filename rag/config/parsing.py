@@ -101,7 +101,7 @@ def _override(text: str) -> tuple[str, Any]:
         raise InputError(f"--set {key}: write section.key=value, for example retrieval.top_k=3.")
     if key.count(".") >= MAX_DEPTH:
         raise InputError(f"--set {key[:40]}…: the key has more parts than the limit of {MAX_DEPTH}.")
-    if key != "chunking.separator" or name != key:  # a separator may well be white space
+    if name != key or not key.endswith((".separator", "_prefix")):  # in these, white space counts
         value = value.strip(" \t")
     is_text = isinstance(DEFAULTS.get(key), str) or (key.split(".")[1:2] == ["columns"] and key not in DEFAULTS)
     if is_text and not QUOTED.fullmatch(value):
