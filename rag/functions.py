@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rag.analysis.rows import known_metric
 from rag.config.decisions import Gate
-from rag.errors import InputError
+from rag.errors import InputError, nearest
 from rag.metrics.registry import METRICS
 from rag.records.files import validated
 from rag.run import Run
@@ -66,10 +66,15 @@ def gate(
     min: Bars = None,
     max: Bars = None,
     max_drop: Bars = None,
+    on: str | None = None,
+    no_new_failures: bool = False,
+    must_pass: Iterable[str] | str = (),
     study: Study | None = None,
 ) -> "Decision":
     """The study's gates, or in their place those given here as `{"metric": bar}` or `{"metric:type": bar}`.
 
+    `max` also takes "seconds", "seconds_p95" and "cost". With `on="mean"`, a bar is decided without the interval.
+    `no_new_failures` demands that what passed in the baseline passes still, and `must_pass` names questions by id.
     The result is true only for a go, so a test can `assert` it. `.require()` fails with every reason.
     """
     from rag.analysis.gates import decide
@@ -79,11 +84,19 @@ def gate(
     settings = study.settings()
     given = {"min": min, "max": max, "max_drop": max_drop}
     gates = [_gate(kind, key, bar) for kind, bars in given.items() for key, bar in (bars or {}).items()]
+    named = must_pass.split(",") if isinstance(must_pass, str) else map(str, must_pass)
+    if (ids := [id.strip() for id in named if id.strip()]) or no_new_failures:
+        gates.append(Gate(must_pass=ids, no_new_failures=no_new_failures))
     if not (gates := gates or settings.gates):
         raise InputError("No gate is set. Add [[gates]] to rag.toml, or give one such as --min pass=0.8.")
-    if max_drop and baseline is None:
-        raise InputError("A largest fall needs a run to fall from. Give one with --baseline.")
+    if on:
+        gates = [validated(Gate, gate.model_dump() | {"on": on}, "The gate") for gate in gates]
+    if (max_drop or no_new_failures) and baseline is None:
+        raise InputError("A largest fall, or a new failure, needs a run to compare with. Give one with --baseline.")
     candidate, earlier = _as_run(run, study), None if baseline is None else _as_run(baseline, study)
+    known = {id for item in candidate.items for id in (item.id, item.question_id)}
+    if unknown := [id for id in ids if id not in known]:
+        raise InputError(f"The run has no question {unknown[0]}. The nearest is {nearest(unknown[0], known)}.")
     checks = decide(gates, candidate.record, earlier.record if earlier else None)
     return Decision(candidate, earlier, checks, settings.risks)
 

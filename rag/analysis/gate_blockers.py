@@ -11,7 +11,7 @@ from rag.metrics.score import Code, Undefined, saved_score
 from rag.records.schema import Item, Record
 
 
-def run_holds(record: Record, name: str = "run") -> Iterator[str]:
+def run_blockers(record: Record, name: str = "run") -> Iterator[str]:
     errors = sum(item.error is not None for item in record.items)
     if record.stopped:
         yield f"The {name} is unfinished. {record.stopped}"
@@ -33,10 +33,10 @@ def too_few_scores(rows: Sequence[Item], metric: str) -> Iterator[str]:
         yield f"Only {scored} of {scored + len(missing)} rows have this score ({reason})."
 
 
-def baseline_holds(
+def baseline_blockers(
     run: Record, baseline: Record, rows: Sequence[Item], matches: Sequence[Match], metric: str
 ) -> Iterator[str]:
-    yield from run_holds(baseline, "baseline")
+    yield from run_blockers(baseline, "baseline")
     if metric not in CITATION_METRICS and judge_of(run) != judge_of(baseline):
         yield "The baseline had another judge. Score it again with this one."
     if metric == "pass" and bars_of(run) != bars_of(baseline):

@@ -35,6 +35,11 @@ def titles(runs: Sequence[NamedRecord]) -> list[str]:
     return [f"{name} ({number})" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
 
 
+def listed(ids: Sequence[str], most: int = 10) -> str:
+    """Such as "q1, q2 and 3 more"."""
+    return ", ".join(ids[:most]) + (f" and {len(ids) - most} more" if len(ids) > most else "")
+
+
 def outcome(item: Item) -> str:
     """The row's label, or "error" or "unlabelled"."""
     if item.error is not None:

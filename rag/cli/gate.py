@@ -19,8 +19,16 @@ def gate(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run record.")],
     baseline: Annotated[Path | None, typer.Option(metavar="RUN", help="The last version's run.")] = None,
     least: Annotated[list[str] | None, typer.Option("--min", metavar=BAR, help="The lowest mean allowed.")] = None,
-    most: Annotated[list[str] | None, typer.Option("--max", metavar=BAR, help="The highest mean allowed.")] = None,
+    most: Annotated[
+        list[str] | None,
+        typer.Option("--max", metavar=BAR, help="The highest mean allowed."),
+    ] = None,
     max_drop: Annotated[list[str] | None, typer.Option(metavar=BAR, help="The largest fall from the baseline.")] = None,
+    on: Annotated[str | None, typer.Option(metavar="interval|mean", help="What a bar is decided on.")] = None,
+    no_new_failures: Annotated[
+        bool, typer.Option("--no-new-failures", help="What passed in the baseline must still pass.")
+    ] = False,
+    must_pass: Annotated[list[str] | None, typer.Option(metavar="ID,ID", help="Questions that must pass.")] = None,
     markdown: Annotated[Path | None, typer.Option(help="Also write the summary to this file.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML to this file.")] = None,
     config: Config = None,
@@ -28,10 +36,12 @@ def gate(
 ) -> None:
     """Decide on a release. Exits with 0 for go, 1 for no-go and 3 for inconclusive.
 
-    Gates given here take the place of those in the study file.
+    --max also takes seconds, seconds_p95 and cost. Gates given here take the place of those in the study file.
     """
     from rag import functions
 
+    if must_pass and not "".join(must_pass).strip(", "):
+        raise InputError("--must-pass names no question. Give ids, as in q1,q7.")
     study = open_study(config, overrides)
     decision = functions.gate(
         run.resolve(),
@@ -39,9 +49,12 @@ def gate(
         min=_bars("--min", least),
         max=_bars("--max", most),
         max_drop=_bars("--max-drop", max_drop),
+        on=on,
+        no_new_failures=no_new_failures,
+        must_pass=",".join(must_pass or ()),
         study=study,
     )
-    if (least or most or max_drop) and study.settings().gates:
+    if (least or most or max_drop or no_new_failures or must_pass) and study.settings().gates:
         typer.echo("The gates on the command line take the place of those in the study file.", err=True)
     named = [path.resolve() for path in (run, baseline, markdown, junit) if path]
     for output in filter(None, (markdown, junit)):

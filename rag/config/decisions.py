@@ -9,6 +9,7 @@ from rag.errors import nearest
 
 Level = Literal["low", "medium", "high"]
 LEVELS: tuple[Level, ...] = get_args(Level)
+SPENDING = ("seconds", "seconds_p95", "cost")  # what a gate can bound beside the scores
 Bar = Annotated[float, Field(ge=0, le=1, strict=True)]
 
 
@@ -25,18 +26,31 @@ class Entry(Section):
 
 
 class Gate(Entry):
-    """Bars for a metric's mean, over all questions or those of one `type`. `max_drop` is against a baseline."""
+    """Bars for a metric's mean, over all questions or those of one `type`, or demands on single questions.
 
-    metric: str = Field(min_length=1)
+    `max_drop` and `no_new_failures` are against a baseline.
+    """
+
+    metric: str = ""
     type: QuestionType | None = None
     min: Bar | None = None
-    max: Bar | None = None
+    max: Annotated[float, Field(ge=0, strict=True)] | None = None
     max_drop: Bar | None = None
+    on: Literal["interval", "mean"] = "interval"
+    no_new_failures: bool = False
+    must_pass: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = []
 
     @model_validator(mode="after")
     def _has_a_bar(self) -> Self:
-        if self.min is None and self.max is None and self.max_drop is None:
-            raise ValueError("a gate needs min, max or max_drop")
+        has_bar = (self.min, self.max, self.max_drop) != (None, None, None)
+        if not (has_bar or self.no_new_failures or self.must_pass):
+            raise ValueError("a gate needs min, max or max_drop, or else no_new_failures or must_pass")
+        if has_bar and not self.metric:
+            raise ValueError("metric is missing")
+        if self.metric in SPENDING and (self.min, self.max_drop) != (None, None):
+            raise ValueError(f"a gate on {self.metric} takes only max")
+        if self.metric not in SPENDING and (self.max or 0) > 1:
+            raise ValueError("max must be less than or equal to 1, as every score is")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max")
         return self

@@ -9,6 +9,7 @@ from rag.analysis.frames import HEADLINE
 from rag.analysis.gates import decide
 from rag.analysis.risks import assess
 from rag.analysis.versions import last_two
+from rag.config.decisions import SPENDING
 from rag.errors import InputError
 from rag.views.cards import Cards
 from rag.views.comparison import Comparison
@@ -57,7 +58,8 @@ class Release:
 
     def change(self) -> Table | None:
         """The headline metrics and the gated ones."""
-        gated = [check.bar.metric for check in self.decision.checks] if self.decision is not None else []
+        checks = self.decision.checks if self.decision is not None else []
+        gated = [check.bar.metric for check in checks if check.bar.metric not in SPENDING]
         return self.comparison.table([*HEADLINE, *gated]) if self.comparison else None
 
     def differing_settings(self) -> Table | None:

@@ -1,7 +1,15 @@
 """A gate's check, in words."""
 
 from rag.analysis.gates import Check
+from rag.analysis.rows import listed
 from rag.views.wording import about, name, with_interval
+
+SPENDING = {
+    "seconds": "mean seconds for a question",
+    "seconds_p95": "seconds for a question, at the 95th percentile,",
+    "cost": "the system's cost for the run",
+}
+ON_QUESTIONS = ("no_new_failures", "must_pass")
 
 
 def condition(check: Check) -> str:
@@ -14,17 +22,35 @@ def condition(check: Check) -> str:
         "max_drop": f"{moves} by at most {bar.value:g} from the baseline",
         "no_fall": "not clearly worse than the baseline",
     }
-    return f"{name(bar.metric)}{f' on {bar.type} questions' if bar.type else ''} {demand[bar.kind]}"
+    scope = f" on {bar.type} questions" if bar.type else ""
+    if bar.kind == "no_new_failures":
+        return f"no new failures{scope}"
+    if bar.kind == "must_pass":
+        return f"{listed(bar.ids)} must pass"
+    return f"{SPENDING.get(bar.metric) or name(bar.metric)}{scope} {demand[bar.kind]}"
 
 
 def measured(check: Check) -> str:
     mean, low, high, n = check.estimate
-    return f"{with_interval(mean, low, high, check.bar.relative)} on {n} question{'s' * (n != 1)}" if n else "nothing"
+    questions = f"{n} question{'s' * (n != 1)}"
+    if check.bar.kind in ON_QUESTIONS:
+        return f"{len(check.failing)} failing, of {questions}{' that passed before' * check.bar.relative}"
+    if not n:
+        return "nothing"
+    value = f"{mean:.4g}" if check.bar.metric in SPENDING else with_interval(mean, low, high, check.bar.relative)
+    return f"{value} on {questions}"
 
 
 def reason(check: Check) -> str:
     if check.held:
         return " ".join(check.held)
+    if check.bar.kind in ON_QUESTIONS:
+        return f"Failing: {listed(check.failing)}." if check.failing else "None of them fails."
+    if check.unchanged:
+        return "Every row is the same as in the baseline."
+    if check.bar.on == "mean":
+        figure = "It" if check.bar.metric in SPENDING else "The mean"
+        return f"{figure} {'meets' if check.verdict == 'go' else 'misses'} the bar. No interval is used."
     if check.verdict == "no-go":
         return "The whole interval misses the bar."
     if check.verdict == "go":

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -10,11 +11,11 @@ from markupsafe import Markup
 
 from rag.analysis.frames import HEADLINE
 from rag.analysis.paired import Paired
-from rag.analysis.rows import NamedRecord, direction, outcome, passed, titles
+from rag.analysis.rows import NamedRecord, direction, listed, outcome, passed, titles
 from rag.records.schema import Item
-from rag.views.html import styled
+from rag.views.html import render, styled
 from rag.views.table import Cell, Table
-from rag.views.wording import about, as_shown, interval, name, number, who_judged, with_interval
+from rag.views.wording import about, as_shown, interval, name, number, one_line, who_judged, with_interval
 
 if TYPE_CHECKING:
     from rag.views.theme import Plot
@@ -27,7 +28,7 @@ READING = (
 
 
 class Comparison(Paired):
-    """Displays its `warnings`, its `differences`, the settings that differ and the questions that `flipped`."""
+    """Displays its verdict, its `warnings`, the questions that `flipped`, the `differences` and the settings."""
 
     @property
     def headline(self) -> str:
@@ -41,6 +42,22 @@ class Comparison(Paired):
             f"{second} against {first}: the pass rate went from {number(row.a)} to {number(row.b)}, "
             f"a change of {change}. Verdict: {row.verdict}."
         )
+
+    @property
+    def conclusion(self) -> str:
+        """The verdict in plain words: on the pass rate, and on any other score that clearly moved."""
+        first, second = titles([self.a, self.b])
+        rows = {row.metric: row for row in self.differences.itertuples() if row.n}
+        others = ""
+        for verdict in ("worse", "better"):
+            if clear := [name(metric) for metric, row in rows.items() if row.verdict == verdict and metric != "pass"]:
+                others += f" Scores that are clearly {verdict}: {listed(clear, 4)}."
+        if (row := rows.get("pass")) is None:
+            return f"{second} against {first}.{others or ' No score differs by more than chance could explain.'}"
+        verdict = f"{second} is {row.verdict} than {first}"
+        if row.verdict == "inconclusive":
+            verdict = f"The pass rate does not show that {second} is better or worse than {first}"
+        return f"{verdict}: {row.b:.0%} of {row.n} questions pass, against {row.a:.0%}.{others}"
 
     def verdicts(self) -> list[dict[str, Any]]:
         """What `rag compare --json` prints. A metric with no pair has None for its figures."""
@@ -97,14 +114,27 @@ class Comparison(Paired):
         return Table(frame, header, rows, caption, notes, "No question flipped.")
 
     def html(self) -> Markup:
-        """The three tables without their stylesheet."""
-        return self.table().html() + self.settings().html() + self.flips().html()
+        """Without the stylesheet."""
+        moved, still = self._moved_and_still()
+        return render("comparison.html", comparison=self, moved=moved, still=still)
 
     def _repr_html_(self) -> str:
         return styled(self.html())
 
     def __repr__(self) -> str:
-        return f"{self.table()!r}\n\n{self.settings().listed()}\n\n{self.flips().listed()}"
+        moved, still = self._moved_and_still()
+        opening = [self.conclusion, *(f"Warning: {warning}" for warning in self.warnings)]
+        unmoved = f"Did not move: {', '.join(map(name, still.frame.metric))}." if still.rows else ""
+        parts = ["\n".join(map(one_line, opening)), self.flips().listed(), repr(moved) if moved.rows else ""]
+        return "\n\n".join(filter(None, [*parts, unmoved, self.settings().listed()]))
+
+    def _moved_and_still(self) -> tuple[Table, Table]:
+        """A metric that was asked for is never folded away."""
+        frame = self.differences
+        moved = (frame.difference.abs() >= 0.005) | (frame.verdict != "inconclusive") | (frame.metric == "pass")
+        moved |= bool(self.metrics)
+        shown, still = (self.table(list(frame.metric[chosen])) for chosen in (moved, ~moved))
+        return replace(shown, caption="", warnings=()), replace(still, caption="", warnings=(), notes=())
 
 
 def _unsettled(row: Any) -> str:
@@ -112,7 +142,7 @@ def _unsettled(row: Any) -> str:
         return ""
     if not row.needed:
         return "(no difference to settle)" if row.n else "(no pair)"
-    alone = "clear alone, but not among this many metrics; " if row.low > 0 or row.high < 0 else ""
+    alone = "this could be chance, since many metrics were compared; " if row.low > 0 or row.high < 0 else ""
     return f"({alone}needs {about(row.needed)} questions)"
 
 

@@ -12,7 +12,7 @@ from rag.analysis.paired import Paired
 from rag.analysis.risks import assess
 from rag.analysis.rows import NamedRecord
 from rag.analysis.versions import is_partial
-from rag.config.decisions import Risk
+from rag.config.decisions import SPENDING, Risk
 from rag.views import summaries, tables
 from rag.views.checks import condition, measured, reason
 from rag.views.html import render, styled
@@ -50,8 +50,8 @@ class Decision:
     def warnings(self) -> list[str]:
         record = self.run.record
         found = ["The run covers only part of its test set."] if is_partial(record) else []
-        metrics = list(dict.fromkeys(check.bar.metric for check in self.checks))
-        return found + (Paired(self.baseline, self.run, metrics).warnings if self.baseline else [])
+        metrics = list(dict.fromkeys(check.bar.metric for check in self.checks if check.bar.metric not in SPENDING))
+        return found + (Paired(self.baseline, self.run, metrics).warnings if self.baseline and metrics else [])
 
     @property
     def risks(self) -> Register:
@@ -63,7 +63,7 @@ class Decision:
         frame = pd.DataFrame(
             [check.bar._asdict() | check.estimate._asdict() | {"verdict": check.verdict} for check in self.checks]
         )
-        notes = [READING, who_judged([self.run])]
+        notes = [*[READING] * any(check.bar.on == "interval" for check in self.checks), who_judged([self.run])]
         return Table(frame, ["gate", "measured (95% interval)", "verdict"], rows, "", notes, "", self.warnings)
 
     def patterns(self) -> Table:
