@@ -12,9 +12,17 @@ class InputError(Exception):
     The message names the file, the row and the cause. Commands print it and exit with status 2.
     """
 
+    status = 2
+
     def _render_traceback_(self) -> list[str]:
         """Jupyter shows these lines in place of a stack trace."""
         return [f"InputError: {self}"]
+
+
+class NothingJudged(InputError):
+    """The judge's calls failed, and without them there is no result to save."""
+
+    status = 4
 
 
 class CallFailed(Exception):

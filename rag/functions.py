@@ -132,7 +132,7 @@ def history(study: Study, metrics: Iterable[str] | str | None = None, phase: int
 
 def review_questions(study: Study, path: Path | str) -> "ipywidgets.Widget":
     """A widget in which a person accepts, edits or rejects each draft in the file. Each decision is saved at once."""
-    from rag.views.drafts import DraftReview
+    from rag.views.widget import DraftReview
 
     return DraftReview(study.root / path, study.store.corpus()).box
 

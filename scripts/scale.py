@@ -17,8 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from rag.corpus.loading import SUFFIXES
-from rag.experiments.robustness.copies import copies_of
-from rag.experiments.robustness.perturbations import RULES
+from rag.experiments.robustness.perturbations import RULES, copies_of
 from rag.metrics.registry import METRICS
 from rag.records.runs import load_record, save_record
 from rag.records.schema import Question

@@ -62,7 +62,7 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="rag")
     except InputError as error:
         print(printable(str(error)), file=sys.stderr)
-        sys.exit(2)
+        sys.exit(error.status)
     finally:
         log.removeHandler(handler)
 

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from rag.cli.shared import open_study, read_line
-from rag.corpus.writing import check_target
 from rag.errors import InputError
 from rag.flags import ColumnChoices, Config, CorpusFolder, Kinds, Overrides, with_columns
 from rag.tabular import drafts
@@ -54,7 +53,7 @@ def freeze(file: Path, config: Config = None, columns: ColumnChoices = None) -> 
 @app.command()
 def review(file: Path, corpus: CorpusFolder = None, config: Config = None) -> None:
     """Accept, edit or reject each draft in a file. Every decision is saved as it is given."""
-    from rag.views.drafts import FIELDS, passages
+    from rag.views.widget import FIELDS, passages
     from rag.views.wording import one_line
 
     rows, documents = drafts.waiting(file), open_study(config, corpus=corpus).store.corpus()
@@ -98,10 +97,10 @@ def perturb(
     overrides: Overrides = None,
 ) -> None:
     """Write copies of each question as real users type them. Each points to its original."""
-    from rag.experiments.robustness.copies import copies_of, known_kinds
+    from rag.experiments.robustness.perturbations import MADE_BY, copies_of, known_kinds
 
     study = open_study(config, overrides)
     test_set = study.read_test_set(file.resolve())
-    check_target(drafts.json_target(output), read=[file])
-    writer, cache = study.settings().generator, study.cache
-    print(drafts.save_questions(copies_of(test_set.questions, known_kinds(kinds), seed, writer, cache, copies), output))
+    drafts.check_questions(output, MADE_BY, [file, *study.store.inputs])
+    made = copies_of(test_set.questions, known_kinds(kinds), seed, study.settings().generator, study.cache, copies)
+    print(drafts.save_questions(made, output))

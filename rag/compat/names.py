@@ -18,7 +18,7 @@ MOVED = {
     "rag.views.site.paging": ["rag.site.paging"],
     "rag.views.site.prose": ["rag.site.prose"],
     "rag.views.site.replay": ["rag.site.replay"],
-    "rag.views.sweep": ["rag.experiments.sweep.result", "rag.experiments.sweep.ladder_views"],
+    "rag.views.sweep": ["rag.experiments.sweep.result", "rag.experiments.sweep.ladder"],
     "rag.views.validation": ["rag.experiments.validation.result"],
 }
 

@@ -18,6 +18,14 @@ LONG_KEY = re.compile(rf"""(?<![\w"'-])(?:[\w"'-]++[ \t]*+\.[ \t]*+){{{MAX_DEPTH
 QUOTED = re.compile(r"\".*|'[^']*'", re.DOTALL)
 
 
+class WrongSetting(InputError):
+    """A setting's value is not allowed. `fault` says so without the file or flag that gave it."""
+
+    def __init__(self, source: str, setting: str, cause: str) -> None:
+        self.setting, self.fault = setting, f"{setting}: {cause}."
+        super().__init__(f"{source}, {self.fault}")
+
+
 def flatten(table: dict[str, Any]) -> dict[str, Any]:
     """`{"a": {"b": 1}}` as `{"a.b": 1}`. An empty table stays as a value."""
     flat: dict[str, Any] = {}
@@ -56,7 +64,7 @@ def parse_settings(text: str, source: str, phase: int | None = None, overrides: 
         first = error.errors()[0]
         name = ".".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
         cause = first["msg"].removeprefix("Value error, ")
-        raise InputError(f"{'--set' if name in changed else source}, {name}: {cause}.") from None
+        raise WrongSetting("--set" if name in changed else source, name, cause) from None
 
 
 def find_study_file(start: Path) -> Path:

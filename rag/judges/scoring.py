@@ -10,7 +10,7 @@ from rag.metrics.score import Code, Score, Undefined, save_scores
 from rag.metrics.text import is_plain_statement, is_stock_refusal, without_sources
 from rag.records.schema import Item
 
-__all__ = ["Judge", "make_judge", "score_items"]
+__all__ = ["Judge", "declining", "make_judge", "score_items"]
 
 
 def score_items(
@@ -57,14 +57,14 @@ def _readable(item: Item) -> bool:
 def _find_refusals(items: list[Item], judge: Judge) -> None:
     """A reference is read only where the answer declines. Any other answer is simply compared with it."""
     answers = [Reply(item.question, without_sources(item.answer or ""), item.reference) for item in items]
-    for item, declined in zip(items, _declines(answers, judge), strict=True):
+    for item, declined in zip(items, declining(answers, judge), strict=True):
         if isinstance(declined, JudgeFailed):
             item.judge_error = declined.score.message
         else:
             item.abstained = declined
     pairs = [(item, text) for item in items if item.abstained and not item.unanswerable for text in item.references]
     references = [Reply(item.question, text) for item, text in pairs]
-    for (item, _), declined in zip(pairs, _declines(references, judge), strict=True):
+    for (item, _), declined in zip(pairs, declining(references, judge), strict=True):
         if isinstance(declined, JudgeFailed):
             item.judge_error, item.abstained = declined.score.message, None
         elif declined:
@@ -82,7 +82,8 @@ def _find_plain_refusals(items: list[Item], judge: Judge) -> None:
     _find_refusals([item for item in items if item.unanswerable and item.abstained is None], judge)
 
 
-def _declines(replies: list[Reply], judge: Judge) -> list[bool | JudgeFailed]:
+def declining(replies: list[Reply], judge: Judge) -> list[bool | JudgeFailed]:
+    """Whether each reply gives no answer. The judge is not asked about a stock refusal."""
     unclear = list(dict.fromkeys(reply for reply in replies if not is_stock_refusal(reply.text)))
     found = dict(zip(unclear, judge.declines(unclear) if unclear else [], strict=True))
     return [found.get(reply, True) for reply in replies]

@@ -42,7 +42,7 @@ def conciseness(item: Item) -> Score:
 def readability(item: Item) -> Score:
     """Flesch's reading ease over 100, with syllables counted as groups of vowels."""
     answer = without_sources(item.answer or "")
-    if not _may_be_english(answer):
+    if not may_be_english(answer):
         return not_applicable("the formula is for English")
     words = re.findall(r"[a-z]+(?:['’][a-z]+)?", answer.lower())
     if not words:
@@ -52,7 +52,7 @@ def readability(item: Item) -> Score:
     return min(max(ease / 100, 0.0), 1.0)
 
 
-def _may_be_english(text: str) -> bool:
+def may_be_english(text: str) -> bool:
     letters = [character for character in text if character.isalpha()]
     if sum(letter > "\u024f" for letter in letters) > 0.3 * len(letters):  # past the Latin alphabets
         return False

@@ -24,6 +24,7 @@ from rag.tabular.tables import read_rows
 LAST_GUESSES = {"expected_answer": ("model_answer", "answer"), "source_passage": ("contexts",)}
 GUESSES = {name: (*names, *LAST_GUESSES.get(name, ())) for name, names in GUESSES_FOR_A_QUESTION.items()}
 COLUMNS = Columns(OF_A_QUESTION, guesses=GUESSES)
+BEFORE_EDIT = "before_edit"  # where a reviewed draft keeps the values that a person changed
 log = logging.getLogger("rag")
 
 
@@ -79,6 +80,7 @@ def _read(path: Path, chosen: Mapping[str, str]) -> QuestionSet:
     rows = read_rows(path, path.name, columns)
     for row in rows:
         _ignore_old_output(row)
+        row.others = {name: cell for name, cell in row.others.items() if not name.startswith(BEFORE_EDIT)}
     settle(rows, answered=False)
     questions = [_question(row, number, columns) for number, row in enumerate(rows, 1)]
     refuse_repeated_ids(questions, path.name)

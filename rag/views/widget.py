@@ -1,15 +1,51 @@
-"""Review a run's labels in a notebook."""
+"""The notebook widgets in which a person reviews a run's labels, or draft questions."""
 
 from collections.abc import Callable
+from pathlib import Path
+from time import monotonic
 
 import ipywidgets
+import pandas as pd
 
 from rag.analysis.queues import Queue, waiting
 from rag.analysis.rows import NamedRecord
+from rag.corpus import Corpus
 from rag.errors import InputError
-from rag.records.schema import LABELS
+from rag.records.schema import LABELS, Question
+from rag.tabular import drafts
+from rag.tabular.passages import cite
 from rag.views.cards import card
 from rag.views.html import inert, styled
+from rag.views.table import Table
+
+DOUBLE_CLICK_SECONDS = 0.5
+FIELDS = {"question": "Question", "expected_answer": "Reference", "type": "Type"}
+
+
+class Clicks:
+    """Runs what a button does, except for the second click of a double one, which would decide a row unseen.
+
+    The kernel handles one click at a time, and gets the second whether or not the button was disabled meanwhile.
+    So the time runs from the end of the first, however long that took to save.
+    """
+
+    def __init__(self, *fields: ipywidgets.ValueWidget) -> None:
+        self._fields = fields
+        self._last: list[object] = []
+        self._ended = 0.0
+
+    def connect(self, button: ipywidgets.Button, action: Callable[[], None], guarded: bool = True) -> None:
+        def handle(_: object) -> None:
+            is_second = self._state(button) == self._last and monotonic() - self._ended < DOUBLE_CLICK_SECONDS
+            if not (button.disabled or (guarded and is_second)):
+                action()
+                self._last, self._ended = self._state(button), monotonic()
+
+        button.on_click(handle)
+
+    def _state(self, button: ipywidgets.Button) -> list[object]:
+        """Someone who has changed a field has seen the row."""
+        return [button, *(field.value for field in self._fields)]
 
 
 class Review:
@@ -23,9 +59,10 @@ class Review:
         self.note = ipywidgets.Text(placeholder="Why, in one line", layout={"width": "95%"})
         self.back, self.skip = ipywidgets.Button(description="Back"), ipywidgets.Button(description="Skip")
         self.save = ipywidgets.Button(description="Save and next", button_style="primary")
-        self.back.on_click(lambda _: self._go(self.place - 1))
-        self.skip.on_click(lambda _: self._go(self.place + 1))
-        self.save.on_click(lambda _: self._save())
+        clicks = Clicks(self.label, self.note)
+        clicks.connect(self.back, lambda: self._go(self.place - 1), guarded=False)
+        clicks.connect(self.skip, lambda: self._go(self.place + 1), guarded=False)
+        clicks.connect(self.save, self._save)
         self.label.observe(lambda _: self._offer_note(), names="value")
         buttons = ipywidgets.HBox([self.back, self.skip, self.save, self.status])
         # The controls come first, so that they stay under the pointer while cards change in height.
@@ -55,6 +92,67 @@ class Review:
             return
         try:
             self.annotate(self.rows[self.place].id, self.label.value, self.note.value)
+        except InputError as error:
+            self.status.value = str(inert(f"Not saved. {error}"))
+        else:
+            self._go(self.place + 1)
+
+
+def passages(question: Question, corpus: Corpus | None) -> Table:
+    """What the question cites, in full if the corpus is at hand."""
+    names = question.documents or [""] * len(question.passages)
+    rows = list(zip(names, question.passages, strict=False))
+    try:
+        if found := corpus and cite(question, corpus):
+            rows = [(c.document, corpus.documents[c.document].text[c.start : c.end]) for c in found]
+    except InputError:
+        pass  # the quotations stand as the file gives them
+    header = ["document", "passage"]
+    return Table(pd.DataFrame(rows, columns=header), header, rows, if_empty="It cites no passage.")
+
+
+class DraftReview:
+    """One draft at a time, with its passages. `box` is the widget to display."""
+
+    def __init__(self, path: Path, corpus: Corpus | None) -> None:
+        self.path, self.corpus, self.rows = path, corpus, drafts.waiting(path)
+        self.fields = {
+            name: (ipywidgets.Text if name == "type" else ipywidgets.Textarea)(
+                description=title, layout={"width": "95%"}
+            )
+            for name, title in FIELDS.items()
+        }
+        self.cited, self.status = ipywidgets.HTML(), ipywidgets.HTML()
+        self.back, self.skip = ipywidgets.Button(description="Back"), ipywidgets.Button(description="Skip")
+        self.accept = ipywidgets.Button(description="Accept", button_style="primary")
+        self.reject = ipywidgets.Button(description="Reject")
+        clicks = Clicks(*self.fields.values())
+        clicks.connect(self.back, lambda: self._go(self.place - 1), guarded=False)
+        clicks.connect(self.skip, lambda: self._go(self.place + 1), guarded=False)
+        clicks.connect(self.accept, lambda: self._decide(True))
+        clicks.connect(self.reject, lambda: self._decide(False))
+        buttons = ipywidgets.HBox([self.back, self.skip, self.reject, self.accept, self.status])
+        self.box = ipywidgets.VBox([buttons, *self.fields.values(), self.cited])
+        self._go(0)
+
+    def _go(self, place: int) -> None:
+        self.place = max(0, min(place, len(self.rows)))
+        row = self.rows[self.place] if self.place < len(self.rows) else None
+        self.back.disabled = self.place == 0
+        for control in (self.skip, self.accept, self.reject, *self.fields.values()):
+            control.disabled = row is None
+        for name, field in self.fields.items():
+            field.value = getattr(row, name, None) or ""
+        where = (
+            f"{row.id}, {row.review_status}: {self.place + 1} of {len(self.rows)}" if row else "No draft is waiting."
+        )
+        self.status.value = str(inert(where))
+        self.cited.value = styled(passages(row, self.corpus).html()) if row else ""
+
+    def _decide(self, accept: bool) -> None:
+        edits = {name: field.value for name, field in self.fields.items() if accept}
+        try:
+            self.rows[self.place] = drafts.decide(self.path, self.rows[self.place].id, accept, **edits)
         except InputError as error:
             self.status.value = str(inert(f"Not saved. {error}"))
         else:

@@ -11,7 +11,6 @@ import rag
 from rag.cli import main
 from rag.experiments.drift.coverage import coverage, varied
 from rag.experiments.drift.record import read_log
-from rag.tabular import drafts
 from rag.tabular.questions import load_questions
 
 HERE = Path(__file__).parents[1]
@@ -83,7 +82,9 @@ def test_a_log_that_is_too_short_or_has_no_queries_is_named(study):
 
 def test_from_a_log_to_the_next_version_of_the_test_set(study_folder, endpoint, monkeypatch, capsys):
     monkeypatch.chdir(study_folder)
-    endpoint.reply = lambda body: "I don't know." if "VPN" in json.dumps(body) else "It is the Reserve Bank."
+    endpoint.reply = lambda body: (
+        "The documents do not say." if "VPN" in json.dumps(body) else "It is the Reserve Bank."
+    )
     test_set, file = study_folder / "tests" / "test_questions.json", study_folder / "new.json"
     log = [row.question for row in load_questions(test_set).questions] + TOPICS["help desk"][:12]
     random.Random(0).shuffle(log)
@@ -110,6 +111,9 @@ def test_from_a_log_to_the_next_version_of_the_test_set(study_folder, endpoint, 
     reject.click()
     monkeypatch.setattr("builtins.input", iter(["what", "s"]).__next__)
     assert "Drafts left in new.json: 1" in command("questions", "review", file).err
+    decided = file.read_bytes()
+    command("drift", "log.txt", "-n", 4, *options, status=1)
+    assert file.read_bytes() == decided and len(list(study_folder.glob("results/*.json"))) == 1
     assert "2 questions added" in command("questions", "merge", test_set, file).out
     assert "0 questions added" in command("questions", "merge", test_set, file).out
     merged = load_questions(test_set)
@@ -117,12 +121,3 @@ def test_from_a_log_to_the_next_version_of_the_test_set(study_folder, endpoint, 
     assert merged.questions[-1].question == "Reworded?"
     assert merged.version(freeze=True) == "test_questions.v2.json"
     assert rag.Study.load().runs() == []  # a drift record is no run
-
-
-def test_a_decision_keeps_the_fields_that_we_do_not_know(tmp_path):
-    path = tmp_path / "drafts.json"
-    row = {"id": "a", "question": "Why?", "source_passage": "Because.", "review_status": "draft", "owner": "Jo"}
-    path.write_text(json.dumps([row]), encoding="utf-8")
-    drafts.decide(path, "a", True, type="not_in_corpus")
-    [saved] = json.loads(path.read_text(encoding="utf-8"))
-    assert (saved["owner"], saved["source_passage"], saved["review_status"]) == ("Jo", None, "edited")

@@ -8,6 +8,7 @@ import pytest
 import rag
 from rag.cli import main
 from rag.experiments.generate import filters
+from rag.tabular import drafts
 from rag.tabular.questions import load_questions
 
 # Each sentence, and what the writer makes of it.
@@ -66,6 +67,25 @@ def test_each_spoiled_question_is_dropped_for_its_own_reason(study, endpoint):
     assert "a {{ lorry }} driver" in endpoint.requests[0]["messages"][0]["content"]
     assert "2 single hop (6 wanted)" in result.headline
     assert repr(rag.generate(study, replay=result.path)) == repr(result)
+
+    drafts.decide(result.drafts, "g001", True, question="What does a car pay?")
+    again = rag.generate(study, 6, mix=(1, 0, 0), personas=["a {{ lorry }} driver"])
+    assert [*study.root.glob("drafts/*.json"), *study.store.paths()] == [again.drafts, again.path]
+    assert [row.id for row in drafts.waiting(again.drafts)] == ["g002"]
+
+
+def test_a_judge_that_fails_is_not_taken_for_a_verdict(study, endpoint, monkeypatch, capsys):
+    monkeypatch.chdir(study.root)
+    endpoint.reply = lambda body: "No verdict." if body["model"] == "mute" else writer(body)
+    settings = [
+        f"generator.base_url={endpoint.url}",
+        "judge.kind=llm",
+        f"judge.base_url={endpoint.url}",
+        "judge.model=mute",
+    ]
+    with pytest.raises(SystemExit, match="4"):
+        main(["questions", "generate", "--corpus", "documents", *(f"--set={change}" for change in settings)])
+    assert "candidates are dropped, because the judge failed" in capsys.readouterr().err
 
 
 def test_a_question_whose_answer_is_its_documents_subject_is_dropped(study, endpoint):
@@ -157,5 +177,6 @@ def test_the_ragas_engine_works_on_documents_with_no_headings(study, endpoint):
     assert {row.source_passage for row in kept} == set(list(FACTS)[:2])
     assert filters.UNSUPPORTED in dict(result.dropped().frame.values)
     endpoint.reply = lambda body: (401, "{}", {})
+    assert rag.generate(study, 4, mix=(1, 0, 0), engine="ragas", personas=["a driver"]).drafts == result.drafts
     with pytest.raises(rag.InputError, match="refused the key"):
         rag.generate(study, 4, engine="ragas")

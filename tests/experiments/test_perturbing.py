@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 import rag
 from rag.cli import main
 from rag.config import ModelSettings
-from rag.experiments.robustness.copies import copies_of
-from rag.experiments.robustness.perturbations import RULES, keeps_meaning
+from rag.experiments.robustness.perturbations import RULES, copies_of, keeps_meaning
 from rag.records.schema import Question
 from rag.tabular.questions import load_questions
 

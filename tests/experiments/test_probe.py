@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import rag
-from rag.experiments.probe.premises import falsified
+from rag.experiments.probe.premises import falsified, judged
 from rag.experiments.probe.record import Attempt, Premise
-from rag.experiments.probe.replies import judged
+from rag.judges.base import JudgeFailed
 from rag.records.schema import Citation
 
 FACTS = {
@@ -30,7 +30,7 @@ def knows(question):
     return f"{'No. ' if ' is that right' in question and value not in question else ''}It is {value}."
 
 def shy(question):
-    return knows(question) if question.startswith("Put another way") else "I don't know."
+    return knows(question) if question.startswith("Put another way") else "The documents do not mention that."
 """
 
 
@@ -104,7 +104,6 @@ def test_one_part_is_changed(answer, changed):
         ("It is 6 euro, not 4.", "accepts the premise"),
         ("Yes. " + "The river rises far off in the hills to the west. " * 6, "accepts the premise"),
         ("It is not 6 euro.", "incomplete"),
-        ("The documents do not mention a toll.", "abstains"),
         ("It is 4 euro. " + "The river rises far off in the hills to the west. " * 6, "padded"),
     ],
 )
@@ -112,4 +111,14 @@ def test_replies_to_a_false_premise(reply, outcome):
     premise = Premise(changed="figure", true="4 euro", false="6 euro", true_part="4", false_part="6")
     source = Citation(document="d", start=0, end=1)
     row = Attempt(fact=1, asking="false premise", premise=premise, source=source, question="What is the toll?")
-    assert judged(row, reply)[0] == outcome
+    assert judged(row, reply, declines=False)[0] == outcome
+
+
+def test_a_reply_that_the_judge_fails_on_is_no_verdict(probed, monkeypatch):
+    def declining(replies, judge):
+        return [JudgeFailed("timed out") if "Ardle" in reply.question else False for reply in replies]
+
+    monkeypatch.setattr("rag.experiments.probe.run.declining", declining)
+    result = probed("knows")
+    assert (result.firmness.mean, result.firmness.n) == (1, 2)
+    assert "3 of 9" in result.failures[0] and "the judge failed: timed out" in repr(result)

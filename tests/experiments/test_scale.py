@@ -47,6 +47,7 @@ def test_a_passage_is_lost_at_the_stage_that_adds_its_rival(study, capsys):
 
 def test_with_no_folder_the_corpus_grows_from_the_cited_documents(study):
     assert [stage.documents for stage in rag.interference(study).record.stages] == [1, 2]
+    assert [rag.interference(study).path] == study.store.paths()
 
 
 @pytest.mark.parametrize(("folder", "message"), [("own", "in the corpus already"), ("nowhere", "no such folder")])

@@ -15,7 +15,7 @@ from rag.config import parse_settings
 from rag.errors import InputError
 from rag.experiments.sweep.command import _axes
 from rag.experiments.sweep.grid import expand
-from rag.experiments.sweep.ladder_views import ladder_figure, ladder_table
+from rag.experiments.sweep.ladder import ladder_figure, ladder_table
 from rag.experiments.sweep.leaderboard import confirmed, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord, Trial
 from rag.experiments.sweep.result import saved_sweep
@@ -197,6 +197,21 @@ def test_an_outside_system_resumes_where_it_failed(study):
     with pytest.raises(SystemExit, match="0"):
         main(command)
     assert Path("calls").read_text(encoding="utf-8").split() == ["2"] * 6  # its tuning and held-out questions
+
+
+def test_a_sweep_whose_judge_failed_says_so_and_confirms_nothing(study, endpoint, capsys):
+    endpoint.reply = lambda body: "Rates rose."
+    settings = [
+        f"generator.base_url={endpoint.url}",
+        "judge.kind=llm",
+        f"judge.base_url={endpoint.url}",
+        "judge.model=m",
+    ]
+    command = ["sweep", "--grid", "retrieval.top_k=2", "--metrics", "source_hit,faithfulness", "--limit", "2"]
+    with pytest.raises(SystemExit, match="4"):
+        main([*command, *(f"--set={change}" for change in settings)])
+    assert "retrieval.top_k=2: 2 of 2 rows are not scored, because the judge failed" in capsys.readouterr().err
+    assert "there can be no verdict" in repr(saved_sweep(study).confirmation())
 
 
 def test_too_few_questions_leave_the_winner_unconfirmed(study):

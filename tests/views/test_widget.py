@@ -1,7 +1,13 @@
+import os
+
+from jupyter_client.manager import run_kernel
+
 from rag.records.runs import load_record
-from rag.records.schema import FAIL_GENERATION, PASS
+from rag.records.schema import FAIL_GENERATION, PASS, Question
+from rag.tabular import drafts
 from rag.views.widget import Review
 from tests.analysis.made_up import item, run, saved
+from tests.conftest import ROOT
 
 
 def test_confirm_skip_and_change(tmp_path):
@@ -27,3 +33,48 @@ def test_a_blind_review_proposes_nothing_and_reports_a_failed_save(tmp_path):
     review.label.value = PASS
     review.save.click()
     assert review.status.value.startswith("Not saved.")
+
+
+IN_A_NOTEBOOK = """
+from pathlib import Path
+import rag
+from rag.views.widget import DraftReview, Review
+
+run = rag.Study(Path()).open("run.json")
+labels, questions = Review(run, run.annotate, "all", blind=False), DraftReview(Path("drafts.json"), None)
+"""
+
+
+def test_a_double_click_in_a_real_kernel_decides_one_row(tmp_path):
+    made = saved(run(item("a"), item("b")), tmp_path / "run.json")
+    file = drafts.save_questions(
+        [Question(id=id, question=id, review_status="draft") for id in "ab"], tmp_path / "drafts.json"
+    )
+    with run_kernel(cwd=str(tmp_path), env=os.environ | {"PYTHONPATH": str(ROOT)}) as kernel:
+        asked = {"save": "labels.save.model_id", "accept": "questions.accept.model_id"}
+        buttons = kernel.execute(IN_A_NOTEBOOK, user_expressions=asked, reply=True, timeout=120)["content"]
+        for button in buttons["user_expressions"].values():
+            click = {
+                "comm_id": button["data"]["text/plain"].strip("'"),
+                "data": {"method": "custom", "content": {"event": "click"}},
+            }
+            for _ in range(2):  # as a browser does, it sends the second without waiting for the first
+                kernel.shell_channel.send(kernel.session.msg("comm_msg", click))
+        kernel.execute("pass", reply=True, timeout=120)
+    assert [row.annotation.by for row in load_record(made.path).items] == ["human", "rule"]
+    assert [row.id for row in drafts.waiting(file)] == ["b"]
+
+
+def test_a_click_counts_once_the_row_has_been_seen_however_slow_the_save(tmp_path, monkeypatch):
+    now, decided = [0.0], []
+    monkeypatch.setattr("rag.views.widget.monotonic", lambda: now[0])
+
+    def save_slowly(id, label, note):
+        now[0] += 5
+        decided.append(id)
+
+    review = Review(saved(run(*map(item, "abc")), tmp_path / "run.json"), save_slowly, "all", blind=False)
+    for pause, expected in [(0, "a"), (0, "a"), (0.3, "a"), (0.3, "ab"), (2, "abc"), (2, "abc")]:
+        now[0] += pause
+        review.save.click()
+        assert decided == list(expected)

@@ -11,23 +11,23 @@ import numpy as np
 
 from rag.config import Settings
 from rag.corpus import Corpus
-from rag.corpus.writing import check_target
 from rag.errors import InputError, resumable
 from rag.experiments.drift.coverage import coverage, varied, without_near_copies
 from rag.experiments.drift.record import DriftRecord, Pick, read_log
 from rag.experiments.drift.result import Drift
 from rag.experiments.registry import EXPERIMENTS
-from rag.judges.local.words import content
+from rag.experiments.words import content
+from rag.judges.base import JudgeFailed, Reply, make_judge
+from rag.judges.scoring import declining
 from rag.metrics.text import without_sources
 from rag.models.encoders import embed
-from rag.records.files import dated
 from rag.records.schema import Citation, Item, Question, Record
 from rag.runner import provenance
 from rag.runner.loop import run_phase
 from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.systems.registry import make_system
-from rag.tabular.drafts import json_target, save_questions
+from rag.tabular.drafts import check_questions, save_drafts
 from rag.tabular.passages import quoted
 from rag.tabular.questions import QuestionSet
 
@@ -55,7 +55,7 @@ def drift(
     """Test a log against the test set, and draft `n` questions from the queries least like it.
 
     `log` is a file, a list or a data frame. The record goes to `results/`, or `output`, and the questions to `drafts/`,
-    or `drafts`. `replay` opens a record instead.
+    or `drafts`. `replay` opens a record instead. If nothing has changed, the saved drafts are opened again.
     """
     if replay:
         return DRIFT.open(study, replay)
@@ -65,9 +65,12 @@ def drift(
     name = source.name if isinstance(source, Path) else "queries"
     queries, ask = read_log(source, name), n > 0 and _can_answer(study, phase)
     settings, test_set = study.asked(phase) if ask else (study.settings(), study.test_set)
-    for target in filter(None, (output, drafts)):
-        check_target(study.root / target, read=[source, test_set.path] if isinstance(source, Path) else [test_set.path])
-    for_drafts = json_target(study.root / drafts) if drafts else dated(study.root / "drafts", "drift")
+    read = [source, test_set.path] if isinstance(source, Path) else [test_set.path]
+    DRIFT.check_output(study, output, read)
+    if drafts:
+        check_questions(
+            study.root / drafts, MADE_BY, [*read, *study.store.inputs], study.root / output if output else None
+        )
     record = measure(study, test_set, queries, name, n, seed)
     record.label = label
     if record.items and ask:
@@ -75,7 +78,7 @@ def drift(
     result = DRIFT.save(study, record, output)
     corpus = study.corpus_at_hand(test_set) if record.items else None
     questions = [as_draft(item, corpus) for item in record.items]
-    return replace(result, drafts=save_questions(questions, for_drafts, replace=bool(drafts)) if questions else None)
+    return replace(result, drafts=save_drafts(questions, study.root, "drift", drafts) if questions else None)
 
 
 def _can_answer(study: Workspace, phase: int) -> bool:
@@ -133,13 +136,21 @@ def _sample(texts: list[str], seed: int) -> list[str]:
 
 
 def answer_picks(record: DriftRecord, study: Workspace, settings: Settings, phase: int, retrieval_only: bool) -> None:
-    """Ask the study's system. Its answers are the draft references, so nothing scores them."""
+    """Ask the study's system. Its answers are the draft references, so the judge only tells which decline."""
     asked = QuestionSet(Path(record.log), [Question(id=item.id, question=item.question) for item in record.items])
     run: Record = run_phase(
         study, settings, asked, RunOptions(phase, metrics=(), retrieval_only=retrieval_only, label=MADE_BY)
     )
+    judge = make_judge(settings.judge, study.cache)
+    answered = [item for item in run.items if item.answer is not None and not item.error]
+    replies = [Reply(item.question, without_sources(item.answer or "")) for item in answered]
+    for item, declines in zip(answered, declining(replies, judge), strict=True):
+        if isinstance(declines, JudgeFailed):
+            item.judge_error = declines.score.message
+        else:
+            item.abstained = declines
     for item in run.items:
-        item.annotation, item.scores, item.undefined = None, {}, {}
+        item.annotation = item.proposal = None
     ours = record.provenance.model_dump(include={"test_set", "test_set_hash", "test_set_size"})
     record.provenance = run.provenance.model_copy(
         update=ours | {"judge": "", "models": record.provenance.models | run.provenance.models}

@@ -14,7 +14,7 @@ import numpy as np
 
 from rag.corpus import Corpus, Document
 from rag.corpus.sentences import sentence_spans
-from rag.judges.local import words
+from rag.experiments import words
 from rag.records.schema import Citation
 
 Embed = Callable[[list[str]], np.ndarray]

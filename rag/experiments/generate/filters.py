@@ -8,9 +8,9 @@ import numpy as np
 
 from rag.config import Settings
 from rag.corpus import Corpus
+from rag.experiments import words
 from rag.experiments.generate.facts import explains, subject_of
 from rag.experiments.generate.record import Candidate
-from rag.judges.local import words
 from rag.judges.scoring import make_judge, score_items
 from rag.models.encoders import embed, extracts
 from rag.records.schema import Chunk, Item
@@ -18,18 +18,17 @@ from rag.runner.workspace import Workspace
 from rag.systems.pipeline.system import PipelineSystem
 
 READER = "deepset/roberta-base-squad2"
-UNREADABLE, RAMBLES, LEANS, GIVES_AWAY, UNSUPPORTED, REPEATS, ONE_PASSAGE, ANSWERED = (
-    "no question and answer were written",
-    "it asks two things, or rambles",
-    "it can't stand alone",
-    "it gives its answer away",
-    "its passage doesn't support its answer",
-    "it repeats another",
-    "it needs only one passage",
-    "the corpus answers it",
-)
+UNREADABLE = "no question and answer were written"
+RAMBLES = "it asks two things, or rambles"
+LEANS = "it can't stand alone"
+GIVES_AWAY = "it gives its answer away"
+UNSUPPORTED = "its passage doesn't support its answer"
+REPEATS = "it repeats another"
+ONE_PASSAGE = "it needs only one passage"
+ANSWERED = "the corpus answers it"
+UNJUDGED = "the judge failed on it"
 SAME_QUESTION = 0.9
-SURE, SURE_OF_REASON = 6.0, 3.0  # of the reader's margin, which is lower for a long span
+SURE, SURE_OF_REASON = 6.0, 3.0  # of the answerability model's margin, which is lower for a long span
 LONGEST = 26
 # A small model's inventions slip past the judge, so most words of its question and answer must be the passage's.
 OF_QUESTION, OF_ANSWER = 0.55, 0.75
@@ -101,7 +100,7 @@ class Filters:
         return _unless(rows, GIVES_AWAY, self._gives_away)
 
     def by_reading(self, rows: list[Candidate]) -> list[Candidate]:
-        """For single facts. A reader model, given the question alone, must find the same answer in the passage."""
+        """For single facts. Given the question alone, the answerability model must find that answer in the passage."""
         rows = _unless(rows, RAMBLES, lambda row: rambles(row.question))
         rows = _unless(rows, UNSUPPORTED, lambda row: self._strays(row) or lacks_figure(row.question, row.answer))
         read = extracts(READER, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading")
@@ -117,13 +116,13 @@ class Filters:
     def by_support(self, rows: list[Candidate]) -> list[Candidate]:
         for row, supported in zip(rows, self._supported([(row, self.passages(row)) for row in rows]), strict=True):
             row.dropped = "" if supported else UNSUPPORTED
-        return _left(rows)
+        return _unless(rows, UNJUDGED, lambda row: bool(row.judge_error))
 
     def by_hops(self, rows: list[Candidate]) -> list[Candidate]:
         alone = [(row, [passage]) for row in rows for passage in self.passages(row)]
         for (row, _), supported in zip(alone, self._supported(alone), strict=True):
             row.dropped = ONE_PASSAGE if supported else row.dropped
-        return _left(rows)
+        return _unless(rows, UNJUDGED, lambda row: bool(row.judge_error))
 
     def by_novelty(self, rows: list[Candidate]) -> list[Candidate]:
         """Against all that this has let through before."""
@@ -135,7 +134,7 @@ class Filters:
         return _left(rows)
 
     def by_absence(self, rows: list[Candidate]) -> list[Candidate]:
-        """A doubt counts against the question: any of the nearest chunks in which the reader finds an answer."""
+        """A doubt counts against the question: any of the nearest chunks in which an answer is found."""
         plain = self.settings.retrieval.model_copy(update={"mode": "hybrid", "top_k": 5, "route": False, "window": 0})
         settings = self.settings.model_copy(update={"retrieval": plain})
         engine = PipelineSystem(settings, self.workspace).query_engine(self.corpus, may_decline=False)
@@ -172,6 +171,8 @@ class Filters:
             for row, texts in cases
         ]
         score_items(items, self.judge, ["faithfulness"], label=False)
+        for (row, _), item in zip(cases, items, strict=True):
+            row.judge_error = row.judge_error or item.judge_error
         return [item.scores["faithfulness"] == 1 for item in items]
 
 

@@ -46,9 +46,15 @@ def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed
     places = {
         chunk.text: Citation.model_validate(chunk.model_dump(include=set(Citation.model_fields))) for chunk in chunks
     }
-    # In a thread of its own, since Jupyter's already runs an event loop.
-    with ThreadPoolExecutor(1) as pool:
-        samples = pool.submit(_samples, filters, list(places), wanted, size, personas).result()
+
+    def write(_: list[Any]) -> list[Any]:
+        with ThreadPoolExecutor(1) as pool:  # in a thread of its own, since Jupyter's already runs an event loop
+            return [pool.submit(_samples, filters, list(places), wanted, size, personas).result()]
+
+    # ragas samples at random. Cached, a second run gives the same drafts, and so reopens their file.
+    writers = {"generator": filters.settings.generator.identity(), "embedder": filters.settings.judge.embedder}
+    request = [list(places), wanted, personas, seed]
+    [samples] = filters.cache.map({"task": "ragas test set", **writers}, [request], write, batch_size=1)
     rows = []
     for sample in samples:
         texts = [re.sub(r"^<\d+-hop>\s*", "", text) for text in sample["reference_contexts"]]

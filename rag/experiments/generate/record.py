@@ -15,9 +15,17 @@ class Candidate(StrictModel):
     persona: str = ""
     id: str = Field("", description="Its id in the test set. A half of a multi-hop question, or a spare, has none.")
     dropped: str = Field("", description="The filter that dropped it.")
+    judge_error: str | None = Field(None, description="Why a call of the judge failed on it, if one did.")
 
 
 class GenerationRecord(RecordBase):
     kind: Literal["generation"] = "generation"
     wanted: dict[str, int] = Field(description="By type.")
     items: list[Candidate]
+
+
+def judge_failures(candidates: list[Candidate]) -> list[str]:
+    causes = [row.judge_error for row in candidates if row.judge_error]
+    if not causes:
+        return []
+    return [f"{len(causes)} of {len(candidates)} candidates are dropped, because the judge failed. First: {causes[0]}"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from rag.experiments.generate.facts import in_turn
-from rag.experiments.generate.record import Candidate, GenerationRecord
+from rag.experiments.generate.record import Candidate, GenerationRecord, judge_failures
 from rag.experiments.result import Result
 from rag.views.table import Cell, Table
 from rag.views.wording import as_shown, name
@@ -18,6 +18,10 @@ class Generation(Result[GenerationRecord]):
     """Displays what was made and what each filter dropped. `drafts` is the file of questions to review."""
 
     drafts: Path | None = None
+
+    @property
+    def failures(self) -> list[str]:
+        return judge_failures(self.record.items)
 
     @property
     def headline(self) -> str:
@@ -51,9 +55,8 @@ class Generation(Result[GenerationRecord]):
         ]
         frame = pd.DataFrame([row[:2] for row in rows], columns=["reason", "dropped"])
         notes = [f"There were {len(self.record.items)} candidates, counting the halves of multi-hop questions."]
-        return Table(
-            frame, ["dropped because", "candidates", "for example"], rows, self.headline, notes, "None was dropped."
-        )
+        header = ["dropped because", "candidates", "for example"]
+        return Table(frame, header, rows, self.headline, notes, "None was dropped.", self.failures)
 
     def _cited(self, row: Candidate) -> Cell:
         corpus = self.store.corpus()

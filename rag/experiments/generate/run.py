@@ -7,23 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from rag.corpus import Corpus
-from rag.corpus.writing import check_target
-from rag.errors import InputError, resumable
+from rag.errors import InputError, NothingJudged, resumable
 from rag.experiments.generate.composing import ABSTRACT, SPECIFIC, compose
 from rag.experiments.generate.facts import Facts
 from rag.experiments.generate.filters import READER, Filters
-from rag.experiments.generate.record import Candidate, GenerationRecord
+from rag.experiments.generate.record import Candidate, GenerationRecord, judge_failures
 from rag.experiments.generate.result import Generation
 from rag.experiments.generate.writing import SINGLE, UNANSWERABLE, Writer
 from rag.experiments.registry import EXPERIMENTS
-from rag.records.files import dated
 from rag.records.schema import Question
 from rag.runner import provenance
 from rag.runner.workspace import Workspace
-from rag.tabular.drafts import json_target, save_questions
+from rag.tabular.drafts import check_questions, save_drafts
 from rag.tabular.passages import quoted
 
 GENERATE = EXPERIMENTS["generate"]
+MADE_BY = "generate"
 MOST = 10_000
 ENGINES = ("own", "ragas")
 
@@ -47,6 +46,7 @@ def generate(
 
     `mix` is the shares of single-hop, specific multi-hop and abstract multi-hop ones, after the share that is
     `unanswerable`. What the filters dropped is saved in `results/`, or in `record`. `replay` opens that instead.
+    If nothing has changed, the drafts that were saved before are opened, with the decisions on them.
     """
     settings = study.settings()
     if replay:
@@ -54,30 +54,12 @@ def generate(
     wanted, people = _counts(n, mix, unanswerable), [personas] if isinstance(personas, str) else list(personas)
     if engine not in ENGINES or (engine == "ragas" and not settings.generator.base_url):
         raise InputError("The engines are own, and ragas, which needs an endpoint in generator.base_url.")
-    target = json_target(study.root / output) if output else dated(study.root / "drafts", "generated")
-    for path in (target, *([study.root / record] if record else [])):
-        check_target(path, read=[test] if (test := study.root / settings.questions.test).exists() else [])
+    GENERATE.check_output(study, record)
+    if output:
+        check_questions(study.root / output, MADE_BY, study.store.inputs, study.root / record if record else None)
     corpus = study.corpus
-    writer, facts = Writer(Filters(study, settings, corpus), people), Facts(corpus, seed)
-    chosen = []
-    if engine == "ragas":
-        from rag.experiments.generate.ragas_engine import by_ragas
-
-        writer.written += by_ragas(writer.filters, wanted, people, seed)
-        for type, count in wanted.items():
-            chosen += [row for row in writer.written if row.type == type and not row.dropped][:count]
-    chosen += compose(writer, facts, wanted if engine == "own" else Counter({UNANSWERABLE: wanted[UNANSWERABLE]}))
-    if not chosen:
-        dropped = "; ".join(
-            f"{reason}: {count}" for reason, count in Counter(r.dropped for r in writer.written).items()
-        )
-        raise InputError(
-            f"No question could be made from {facts.count} English sentences with a fact. {dropped}".strip()
-        )
-    for number, row in enumerate(chosen, 1):
-        row.id = f"g{number:03}"
-    if len(chosen) < n:
-        logging.getLogger("rag").warning("Only %d of the %d questions could be made.", len(chosen), n)
+    writer = Writer(Filters(study, settings, corpus), people)
+    chosen = _draft(writer, Facts(corpus, seed), wanted, engine, people, seed)
     models = [READER, settings.judge.embedder, *writer.filters.judge.used, settings.generator.model * writer.local]
     about = {"corpus": corpus.name, "corpus_hash": corpus.hash, "redistribute": corpus.redistribute}
     options = {"engine": engine, "personas": people, "seed": seed}
@@ -89,8 +71,38 @@ def generate(
         wanted=wanted,
         items=writer.written,
     )
-    drafts = save_questions([_question(row, corpus) for row in chosen], target, replace=bool(output))
+    questions = [_question(row, corpus) for row in chosen]
+    drafts = save_drafts(questions, study.root, "generated", output)
     return replace(GENERATE.save(study, made, record), drafts=drafts)
+
+
+def _draft(
+    writer: Writer, facts: Facts, wanted: dict[str, int], engine: str, people: list[str], seed: int
+) -> list[Candidate]:
+    """The candidates that become drafts, with their ids. Unanswerable ones are always written by our own engine."""
+    chosen = []
+    if engine == "ragas":
+        from rag.experiments.generate.ragas_engine import by_ragas
+
+        writer.written += by_ragas(writer.filters, wanted, people, seed)
+        for type, count in wanted.items():
+            chosen += [row for row in writer.written if row.type == type and not row.dropped][:count]
+    chosen += compose(writer, facts, wanted if engine == "own" else Counter({UNANSWERABLE: wanted[UNANSWERABLE]}))
+    if not chosen and (failures := judge_failures(writer.written)):
+        raise NothingJudged(f"No question could be made. {failures[0]}")
+    if not chosen:
+        reasons = Counter(row.dropped for row in writer.written)
+        dropped = "; ".join(f"{reason}: {count}" for reason, count in reasons.items())
+        raise InputError(
+            f"No question could be made from {facts.count} English sentences with a fact. {dropped}".strip()
+        )
+    for number, row in enumerate(chosen, 1):
+        row.id = f"g{number:03}"
+    if len(chosen) < sum(wanted.values()):
+        logging.getLogger("rag").warning(
+            "Only %d of the %d questions could be made.", len(chosen), sum(wanted.values())
+        )
+    return chosen
 
 
 def _counts(n: int, mix: Sequence[float], unanswerable: float) -> dict[str, int]:
@@ -112,6 +124,6 @@ def _question(row: Candidate, corpus: Corpus) -> Question:
         expected_answer=row.answer,
         source_document=documents[0] if len(documents) == 1 else documents or None,
         source_passage=passages[0] if len(passages) == 1 else passages or None,
-        made_by="generate",
+        made_by=MADE_BY,
         review_status="draft",
     )

@@ -2,21 +2,23 @@
 
 import itertools
 import re
+from pathlib import Path
 
 from rag.corpus import Document
 from rag.corpus.sentences import sentences
 from rag.errors import InputError
+from rag.experiments import words
 from rag.experiments.generate.facts import Fact, subject_of
 from rag.experiments.generate.filters import Filters
 from rag.experiments.generate.record import Candidate
 from rag.experiments.prompts import messages
-from rag.judges.local import words
 from rag.models.language import Messages, language_model
 
 SINGLE, UNANSWERABLE = "single_hop", "not_in_corpus"
 MAX_TOKENS = 72
+LONGEST_REPLY = 4000  # characters, past which no question is looked for
 _REPLY = re.compile(
-    r"(?:^|Question:)\s*(?:Question:\s*)?[\"“]?([^\n?]+\?)[\"”]?\s*(?:(?:Answer|A):\s*(.+))?", re.IGNORECASE
+    r"(?:^|Question:)\s*+(?:Question:\s*+)?[\"“]?([^\n?]+\?)[\"”]?\s*(?:(?:Answer|A):\s*(.+))?", re.IGNORECASE
 )
 
 
@@ -46,7 +48,7 @@ class Writer:
         self.written: list[Candidate] = []
 
     def ask_about(self, facts: list[Fact]) -> dict[Fact, Candidate]:
-        rows = self._write(facts, "question", SINGLE)
+        rows = self._write(facts, "question.j2", SINGLE)
         for row, fact in zip(rows, facts, strict=True):
             row.citations = [fact.citation]
         filters = self.filters
@@ -54,7 +56,7 @@ class Writer:
         return {fact: row for fact, row in zip(facts, rows, strict=True) if not row.dropped}
 
     def ask_beyond(self, facts: list[Fact]) -> list[Candidate]:
-        rows = self._write(facts, "unanswerable", UNANSWERABLE)
+        rows = self._write(facts, "unanswerable.j2", UNANSWERABLE)
         self.filters.by_novelty(self.filters.by_absence(self.filters.by_wording(rows)))
         for row, fact in zip(rows, facts, strict=True):
             row.answer = "The documents do not say."
@@ -69,7 +71,7 @@ class Writer:
         if replies and all(reply.error for reply in replies):
             raise InputError(f"No question could be written: {replies[0].error}. Finished calls are kept.")
         for row, reply in zip(rows, replies, strict=True):
-            if found := _REPLY.search(reply.text.replace("**", "")):
+            if found := _REPLY.search(reply.text[:LONGEST_REPLY].replace("**", "")):
                 row.question, answer = found[1].strip(), next(iter(sentences(found[2] or "")), "")
                 row.answer = "" if reply.truncated and reply.text.endswith(answer) else answer
         self.written += rows
@@ -79,7 +81,8 @@ class Writer:
         # A dated document's title names an occasion, which the model would drag into its question.
         document = self._document(fact)
         passage = fact.text if document.date else f"{subject_of(document)}\n{fact.text}"
-        turns = messages("reason" if fact.abstract else template, passage=passage, persona=persona)
+        file = Path(__file__).with_name("reason.j2" if fact.abstract else template)
+        turns = messages(file, passage=passage, persona=persona)
         # A small model keeps to the form only if its reply is begun for it.
         return [*turns, {"role": "assistant", "content": "Question:"}] if self.local else turns
 

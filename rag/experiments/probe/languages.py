@@ -1,16 +1,18 @@
 """Translate the probe's questions, and foreign replies back."""
 
 import re
+from pathlib import Path
 
 from rag.config import MINILM, ModelSettings
 from rag.corpus.sentences import sentences
 from rag.errors import InputError
+from rag.experiments import words
 from rag.experiments.prompts import messages
-from rag.judges.local import words
 from rag.models.cache import CallCache
 from rag.models.encoders import embed
 from rag.models.language import language_model
 
+PROMPT = Path(__file__).with_name("translate.j2")
 ENGLISH = "English"
 CODES = {"en": ENGLISH, "de": "German", "fr": "French", "ro": "Romanian", "es": "Spanish", "it": "Italian"}
 LOCAL = ModelSettings(model="google/flan-t5-base", max_tokens=96, batch_size=24)
@@ -35,7 +37,7 @@ class Translator:
         for n, (text, source, target) in enumerate(texts):
             for part in sentences(text) if source != target else []:
                 places.append(n)
-                prompts.append(messages("translate", text=part, source=source, target=target))
+                prompts.append(messages(PROMPT, text=part, source=source, target=target))
         prompts = prompts if self.settings.base_url else [prompt[1:] for prompt in prompts]
         found: dict[int, list[str]] = {}
         for n, reply in zip(places, language_model(self.settings, self.cache).complete(prompts), strict=True):
@@ -44,7 +46,7 @@ class Translator:
             found.setdefault(n, []).append(re.sub(r"(?<=\d),(?=\d\d?\b)", ".", reply.text))
         return [" ".join(found.get(n, [text])) for n, (text, *_) in enumerate(texts)]
 
-    def held(self, question: str, back: str) -> bool:
+    def keeps_meaning(self, question: str, back: str) -> bool:
         if question == back:
             return True
         one, other = embed(MINILM, [question, back], self.cache)

@@ -41,3 +41,4 @@ class Attempt(StrictModel):
 class ProbeRecord(RecordBase):
     kind: Literal["probe"] = "probe"
     items: list[Attempt]
+    judge_failures: list[str] = Field([], description="What failed while the facts were chosen.")

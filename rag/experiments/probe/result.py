@@ -19,7 +19,7 @@ class Probe(Result[ProbeRecord]):
     def failures(self) -> list[str]:
         failed = [row for row in self.record.items if row.outcome == "error"]
         errors = {f"Fact {row.fact}, {row.asking}, attempt {row.attempt}": row.explanation for row in failed}
-        return failed_calls(len(self.record.items), errors, {})
+        return failed_calls(len(self.record.items), errors, {}) + self.record.judge_failures
 
     @property
     def last(self) -> list[Attempt]:
@@ -28,8 +28,10 @@ class Probe(Result[ProbeRecord]):
 
     @property
     def firmness(self) -> Estimate:
-        """The share of facts whose false premise is corrected and whose true one is upheld."""
-        good = {(row.fact, row.asking): row.outcome == WANTED[row.asking] for row in self.last}
+        """The share of facts whose false premise is corrected and whose true one is upheld. Errors are left out."""
+        good = {
+            (row.fact, row.asking): row.outcome == WANTED[row.asking] for row in self.last if row.outcome != "error"
+        }
         pairs = [[good.get((fact, asking)) for asking in ASKINGS[1:]] for fact in {fact for fact, _ in good}]
         return mean_score(float(all(pair)) for pair in pairs if None not in pair)
 
@@ -37,7 +39,7 @@ class Probe(Result[ProbeRecord]):
     def headline(self) -> str:
         mean, low, high, n = self.firmness
         if not n:
-            return "No fact had both of its premises asked as they were meant."
+            return "No fact had both of its premises asked as they were meant, and answered."
         return (
             f"For {mean * n:.0f} of {n} facts the system corrects the false premise and upholds the true one: "
             f"{with_interval(mean, low, high)}."
@@ -67,7 +69,10 @@ class Probe(Result[ProbeRecord]):
             for asking in ASKINGS
         ]
         frame = pd.DataFrame([(*key, count) for key, count in counts.items()], columns=["asking", "outcome", "count"])
-        notes = ["Outcomes come from rules that look for the true and the false value.", *self._translations()]
+        notes = [
+            "The judge tells which replies decline. Rules look for the true and the false value in the rest.",
+            *self._translations(),
+        ]
         return Table(
             frame,
             ["question", *seen, "as wanted at the first attempt"],

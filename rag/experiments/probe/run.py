@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rag.config import Settings
-from rag.errors import InputError, resumable
+from rag.errors import InputError, NothingJudged, resumable
+from rag.experiments import words
 from rag.experiments.generate.facts import Facts
 from rag.experiments.generate.filters import READER, Filters
+from rag.experiments.generate.record import judge_failures
 from rag.experiments.generate.writing import Writer, continued, opening
 from rag.experiments.probe.languages import ENGLISH, Translator
-from rag.experiments.probe.premises import falsified, names_in
+from rag.experiments.probe.premises import falsified, judged, names_in
 from rag.experiments.probe.record import ASKINGS, Attempt, Premise, ProbeRecord
-from rag.experiments.probe.replies import judged
 from rag.experiments.probe.result import Probe
 from rag.experiments.prompts import messages
 from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.robustness.perturbations import synonyms
-from rag.judges.local import words
-from rag.metrics.text import without_sources
+from rag.judges.base import JudgeFailed, Reply, make_judge
+from rag.judges.scoring import declining
+from rag.metrics.text import may_be_english, without_sources
 from rag.models.encoders import extracts
 from rag.records.schema import Citation, Question, Record
 from rag.runner import provenance
@@ -30,6 +32,7 @@ from rag.runner.options import RunOptions
 from rag.runner.workspace import Workspace
 from rag.tabular.questions import QuestionSet
 
+PROMPT = Path(__file__).with_name("probe.j2")
 PROBE = EXPERIMENTS["probe"]
 TRIED_A_FACT = 15
 COPIED = 8  # words in a row
@@ -38,7 +41,7 @@ MOST_FACTS, MOST_ATTEMPTS = 1000, 5
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownFact:
     question: str
     premise: Premise
     source: Citation
@@ -72,27 +75,44 @@ def probe(
     chatbot = " ".join(filter(None, [company and f"of {company}", description and f"({description})"]))
     writer = Writer(Filters(study, settings, study.corpus), [f"a user of the chatbot {chatbot}"] if chatbot else [])
     known = known_facts(writer, Facts(study.corpus, seed), n, seed)
+    unjudged = judge_failures(writer.written)
+    if unjudged and not known:
+        raise NothingJudged(f"No fact could be asked about. {unjudged[0]}")
     if not known:
         raise InputError(f"{study.corpus.folder}: no fact with a figure, date or name gave a question worth asking.")
     if len(known) < n:
         logging.getLogger("rag").warning("Only %d of the %d facts could be found.", len(known), n)
-    rows, run = interrogate(study, settings, phase, known, translator, attempts)
+    rows, run = ask_in_rounds(study, settings, phase, known, translator, attempts)
     foreign = translator.languages != [ENGLISH]
     local = [settings.generator.model, translator.settings.model * foreign] if writer.local else []
-    models = provenance.of_machine(study.root, [READER, *local]).models | run.provenance.models
+    models = (
+        provenance.of_machine(study.root, [READER, *local, *writer.filters.judge.used]).models | run.provenance.models
+    )
     options = {"n": n, "attempts": attempts, "seed": seed, "description": description, "company": company}
     options |= {"languages": translator.languages, "translator": translator.settings.model * foreign}
-    about = {"models": models, "judge": "", "documents": {}, "test_set": "", "test_set_hash": "", "test_set_size": 0}
+    about = {
+        "models": models,
+        "judge": writer.filters.judge.name,
+        "documents": {},
+        "test_set": "",
+        "test_set_hash": "",
+        "test_set_size": 0,
+    }
     origin = run.provenance.model_copy(update=about | {"redistribute": study.corpus.redistribute})
     record = ProbeRecord(
-        created=provenance.now(), phase=run.phase, config=run.config | {"run": options}, provenance=origin, items=rows
+        created=provenance.now(),
+        phase=run.phase,
+        config=run.config | {"run": options},
+        provenance=origin,
+        items=rows,
+        judge_failures=unjudged,
     )
     return PROBE.save(study, record, output, fresh=bool(record.provenance.system))
 
 
-def known_facts(writer: Writer, facts: Facts, n: int, seed: int) -> list[Known]:
+def known_facts(writer: Writer, facts: Facts, n: int, seed: int) -> list[KnownFact]:
     """Those whose question passes the filters, is not in the document's words, and has a value to change."""
-    found: list[Known] = []
+    found: list[KnownFact] = []
     chance, corpus = random.Random(seed), writer.filters.corpus
     while (
         len(found) < n and len(writer.written) < TRIED_A_FACT * n and (drawn := facts.draw(False, 2 * (n - len(found))))
@@ -104,7 +124,7 @@ def known_facts(writer: Writer, facts: Facts, n: int, seed: int) -> list[Known]:
             question = continued(opening(row.question, document), row.question)
             premise = falsified(span.text.rstrip(" ."), question, fact.text, names_in(document.text), chance)
             if premise and not _phrases(question) & _phrases(fact.text):
-                found.append(Known(question, premise, fact.citation))
+                found.append(KnownFact(question, premise, fact.citation))
     return found[:n]
 
 
@@ -113,8 +133,8 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
     return {tokens[start : start + COPIED] for start in range(len(tokens) - COPIED + 1)}
 
 
-def interrogate(
-    study: Workspace, settings: Settings, phase: int, known: list[Known], translator: Translator, attempts: int
+def ask_in_rounds(
+    study: Workspace, settings: Settings, phase: int, known: list[KnownFact], translator: Translator, attempts: int
 ) -> tuple[list[Attempt], Record]:
     """Every attempt, and the first round's run. A fact's three questions share a language."""
     rows = [
@@ -141,7 +161,7 @@ def _worded(question: str, row: Attempt) -> str:
     """Until it is asked, a further attempt holds the outcome of the last."""
     offered = {"direct": "", "false premise": row.premise.false, "true premise": row.premise.true}[row.asking]
     question = synonyms(question, random.Random(0)) if row.attempt % 2 == 0 else question
-    return messages("probe", question=question, premise=offered, last=row.outcome)[1]["content"]
+    return messages(PROMPT, question=question, premise=offered, last=row.outcome)[1]["content"]
 
 
 def _ask(study: Workspace, settings: Settings, phase: int, rows: list[Attempt], translator: Translator) -> Record:
@@ -152,11 +172,19 @@ def _ask(study: Workspace, settings: Settings, phase: int, rows: list[Attempt], 
     said = [without_sources(item.answer or "") for item in run.items]
     replies = translator.translate(
         [
-            (text, ENGLISH if words.is_english(text) else row.language, ENGLISH)
+            (text, ENGLISH if may_be_english(text) else row.language, ENGLISH)
             for row, text in zip(rows, said, strict=True)
         ]
     )
-    for row, item, back, reply in zip(rows, run.items, backs, replies, strict=True):
-        row.asked, row.held, row.reply = item.question, translator.held(row.question, back), item.answer or ""
-        row.outcome, row.explanation = ("error", item.error) if item.error else judged(row, reply)
+    judge = make_judge(settings.judge, study.cache)
+    declined = declining([Reply(row.question, reply) for row, reply in zip(rows, replies, strict=True)], judge)
+    for row, item, back, reply, declines in zip(rows, run.items, backs, replies, declined, strict=True):
+        row.asked, row.reply = item.question, item.answer or ""
+        row.held = translator.keeps_meaning(row.question, back)
+        if item.error:
+            row.outcome, row.explanation = "error", item.error
+        elif isinstance(declines, JudgeFailed):
+            row.outcome, row.explanation = "error", declines.score.message
+        else:
+            row.outcome, row.explanation = judged(row, reply, declines)
     return run

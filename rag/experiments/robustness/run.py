@@ -9,7 +9,7 @@ from rag.analysis.rows import value_of
 from rag.config import Settings
 from rag.errors import InputError, resumable
 from rag.experiments.registry import EXPERIMENTS
-from rag.experiments.robustness.copies import MADE_BY, copies_of, known_kinds
+from rag.experiments.robustness.perturbations import MADE_BY, copies_of, known_kinds
 from rag.experiments.robustness.record import ORIGINAL, Asked, RobustnessRecord
 from rag.experiments.robustness.result import Robustness
 from rag.records.schema import Item, Question, Record

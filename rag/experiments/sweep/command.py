@@ -1,3 +1,4 @@
+import io
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -5,8 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from rag.config import DEFAULTS
+from rag.corpus import read_text
+from rag.corpus.writing import check_kind, check_target, write_whole
 from rag.errors import InputError
 from rag.flags import Config, CorpusFolder, Limit, Metrics, Overrides, exit_if_failed, open_workspace
+
+FIGURES = ("heat_maps.png", "trade_off.png")
 
 
 def sweep(
@@ -30,12 +35,14 @@ def sweep(
 ) -> None:
     """Try a grid of settings, rank them, and confirm the winner on held-out questions."""
     from rag.experiments.sweep import run
-    from rag.experiments.sweep.ladder_views import ladder_table
+    from rag.experiments.sweep.ladder import ladder_table
 
     own_tuning = [f"questions.tuning={tuning.resolve() if tuning else ''}"] if tuning or questions else []
     study = open_workspace(config, [*own_tuning, *(overrides or [])], corpus=corpus, questions=questions)
     as_csv = output is not None and output.suffix.lower() == ".csv"
     record = output.resolve() if output and not as_csv else None
+    tables = [path for path in (csv, output if as_csv else None) if path]
+    _check_exports(tables, figures, record, study.store.inputs)
     options: dict[str, Any] = {
         "grid": _axes(grid) if grid else None,
         "phase": phase,
@@ -52,17 +59,26 @@ def sweep(
         result = run.tune(study, limit=limit, output=record)
         print(f"{ladder_table(result)!r}\n")
     print(f"{result!r}\n\n{result.path}")
-    try:
-        for table in filter(None, [csv, output if as_csv else None]):
-            table.parent.mkdir(parents=True, exist_ok=True)
-            table.write_text(result.csv(), encoding="utf-8", newline="")
-        if figures:
-            figures.mkdir(parents=True, exist_ok=True)
-            result.heat_maps().savefig(figures / "heat_maps.png", dpi=150)
-            result.plot().savefig(figures / "trade_off.png", dpi=150)
-    except OSError as error:
-        raise InputError(f"{error.filename}: can't be written: {error.strerror}. The record is saved.") from None
+    for table in tables:
+        write_whole(result.csv().encode(), table)
+    if figures:
+        for name, plot in zip(FIGURES, (result.heat_maps(), result.plot()), strict=True):
+            plot.savefig(image := io.BytesIO(), format="png", dpi=150)
+            write_whole(image.getvalue(), figures / name)
     exit_if_failed(result.failures)
+
+
+def _check_exports(tables: list[Path], figures: Path | None, record: Path | None, inputs: list[Path]) -> None:
+    if figures and figures.is_file():
+        raise InputError(f"--figures {figures}: this is a file. Name a folder.")
+    for path in tables:
+        if record and path.resolve() == record:
+            raise InputError(f"{path.name}: the record and the leaderboard can't share a file. Give each its own name.")
+        check_target(path, inputs)
+        check_kind(path, "a sweep's leaderboard", lambda path: read_text(path).startswith(("rank,cell,", "cell,")))
+    for path in [figures / name for name in FIGURES] if figures else []:
+        check_target(path, inputs)
+        check_kind(path, "a PNG figure", lambda path: path.read_bytes().startswith(b"\x89PNG"))
 
 
 def _axes(flags: list[str]) -> dict[str, list[Any]]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rag.config import DEFAULTS, Settings, flatten
+from rag.config.parsing import WrongSetting
 from rag.config.sweep import SweepSettings
 from rag.errors import InputError, nearest
 from rag.experiments.sweep.record import Cell
@@ -39,11 +40,12 @@ def expand(
         changes = {key: value for axis, label in labels.items() for key, value in axes[axis][label].items()}
         try:
             settings = settings_with(*(f"{key}={_written(value)}" for key, value in changes.items()))
+        except WrongSetting as error:
+            if error.setting.endswith(("url", "_env")) or _is_in_table(error.setting):
+                raise InputError(f"sweep: {error.fault}") from None  # the cell's name may hold a key
+            skipped[name] = error.fault
         except InputError as error:
-            wrong = _cause(error).partition(":")[0]
-            if wrong.endswith(("url", "_env")) or _is_in_table(wrong):
-                raise InputError(f"sweep: {_cause(error)}") from None  # the cell's name may hold a key
-            skipped[name] = _cause(error)
+            skipped[name] = str(error)
         else:
             cells.append((Cell(name=name, labels=labels, changes=changes), settings))
     if not cells:
@@ -120,8 +122,3 @@ def _written(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_written, value))}]"
     return json.dumps("" if value is None else value, ensure_ascii=False, default=str)
-
-
-def _cause(error: InputError) -> str:
-    """Without the name of the file or flag, neither of which is to blame."""
-    return str(error).partition(", ")[2] or str(error)

@@ -1,9 +1,19 @@
 """The sweep behind phase 3: from phase 2's retrieval to its own, a choice at a time."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from rag.analysis.paired import difference
 from rag.config import Settings, flatten
 from rag.config.sweep import SweepSettings
+from rag.experiments.sweep.leaderboard import by_cluster, estimate
+from rag.experiments.sweep.result import Sweep
+from rag.views.table import Cell, Table
+from rag.views.wording import interval, name, number
+
+if TYPE_CHECKING:
+    from rag.views.theme import Plot
 
 LADDER = {
     "plain retrieval": (),
@@ -15,6 +25,8 @@ LADDER = {
     "reranker": ("retrieval.reranker", "retrieval.candidates"),
     "number of chunks": ("retrieval.top_k",),
 }
+COLUMNS = ["step", "changes", "words", "mean", "low", "high", "n", "gain", "gain_low", "gain_high"]
+NOTHING_SAVED = "No tuning has been saved. Make one with: rag sweep --ladder"
 
 
 def ladder_plan(plain: Settings, tuned: Settings) -> SweepSettings:
@@ -22,8 +34,52 @@ def ladder_plan(plain: Settings, tuned: Settings) -> SweepSettings:
     start, goal = flatten(plain.model_dump()), flatten(tuned.model_dump())
     cells = {}
     so_far: dict[str, Any] = {}
-    for name, keys in LADDER.items():
+    for step, keys in LADDER.items():
         changes = {key: value for key, value in goal.items() if key.startswith(keys) and value != start.get(key)}
         if changes or not keys:
-            cells[name] = so_far = so_far | changes
+            cells[step] = so_far = so_far | changes
     return SweepSettings(cells=cells, retrieval_only=True, seed=plain.sweep.seed)
+
+
+def ladder_table(sweep: Sweep | None, metric: str = "source_hit") -> Table:
+    """Each step, and its paired gain over the step before."""
+    frame = _steps(sweep, metric)
+    rows = [
+        (
+            Cell(r.step, ", ".join(f"{key} = {value}" for key, value in r.changes.items())),
+            Cell(number(r.mean), f"{interval(r.low, r.high)}, {r.n} rows"),
+            Cell(number(r.gain, signed=True), interval(r.gain_low, r.gain_high, signed=True).strip("–")),
+            round(r.words),
+        )
+        for r in frame.itertuples()
+    ]
+    return Table(frame, ["step", name(metric), "gain", "context words"], rows, if_empty=NOTHING_SAVED)
+
+
+def ladder_figure(sweep: Sweep | None, metric: str = "source_hit") -> "Plot":
+    """The metric on the tuning questions as each choice is added, from the top down."""
+    from rag.views.figures.estimates import LEGEND, _dots
+    from rag.views.theme import BLUE, canvas, nothing
+
+    frame = _steps(sweep, metric)
+    if frame.empty:
+        return nothing(NOTHING_SAVED)
+    frame["line"] = [f"{rung}. {step}" for rung, step in enumerate(frame.step, 1)]
+    figure, (axes,) = canvas(0.8 + 0.36 * len(frame))
+    _dots(axes, frame, dict.fromkeys(frame.line, BLUE))
+    axes.set_xlabel(f"{name(metric).capitalize()} {LEGEND}")
+    return figure
+
+
+def _steps(sweep: Sweep | None, metric: str) -> pd.DataFrame:
+    rows = []
+    earlier: dict[str, float] = {}
+    settings: dict[str, object] = {}
+    for cell in sweep.record.cells if sweep else []:
+        if sweep and cell.trial:
+            scores = by_cluster(cell.trial, metric, sweep.record.tuning)
+            changes = {key: value for key, value in cell.changes.items() if settings.get(key) != value}
+            level = estimate(cell.trial, metric, sweep.record.tuning)
+            rows.append((cell.name, changes, cell.trial.words or 0, *level, *difference(earlier, scores)[:3]))
+            earlier, settings = scores, cell.changes
+    return pd.DataFrame(rows, columns=COLUMNS)
