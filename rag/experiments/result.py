@@ -1,5 +1,6 @@
 """What the results of all experiments share."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic
@@ -10,7 +11,7 @@ from rag.views.table import Table
 
 
 @dataclass(frozen=True, repr=False)
-class Result(Generic[Kind]):
+class Result(ABC, Generic[Kind]):
     """A record and the file that holds it. It displays as its `table()`, in a notebook and in a terminal."""
 
     record: Kind
@@ -22,8 +23,9 @@ class Result(Generic[Kind]):
         """A sentence on the system's failed calls and one on the judge's, if there were any. A command then exits 4."""
         return []
 
+    @abstractmethod
     def table(self) -> Table:
-        raise NotImplementedError
+        """What the experiment found."""
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()

@@ -60,7 +60,7 @@ def test_each_spoiled_question_is_dropped_for_its_own_reason(study, endpoint):
         "Ardle bridge": "",
         "ened to cars": "",
         " ferry carry": filters.UNSUPPORTED,
-        "say are held": filters.LEANS,
+        "say are held": filters.NEEDS_CONTEXT,
         " 45 teachers": filters.GIVES_AWAY,
         "": filters.UNREADABLE,
     }
@@ -119,7 +119,7 @@ def test_an_unanswerable_question_is_dropped_if_the_corpus_answers_it_or_it_repe
 
 
 @pytest.mark.parametrize(
-    ("question", "leans"),
+    ("question", "needs_context"),
     [
         ("What does the speaker say here?", True),
         ("Why did they raise the buffer in March?", True),
@@ -131,8 +131,8 @@ def test_an_unanswerable_question_is_dropped_if_the_corpus_answers_it_or_it_repe
         ("When did Walmart stores open their first branch?", False),
     ],
 )
-def test_standing_alone(question, leans):
-    assert filters.leans(question) == leans
+def test_standing_alone(question, needs_context):
+    assert filters.needs_context(question) == needs_context
 
 
 def test_a_question_for_a_figure_needs_one_in_its_answer():

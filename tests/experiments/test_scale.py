@@ -6,7 +6,7 @@ import pytest
 
 import rag
 from rag.cli import main
-from rag.experiments.generate.filters import READER
+from rag.experiments.generate.filters import ANSWERABILITY_MODEL
 from rag.site import paging
 from rag.systems.pipeline.synthesizer import REFUSAL
 
@@ -57,7 +57,7 @@ def test_a_folder_that_adds_nothing_is_refused(study, folder, message):
 
 
 def test_a_reader_answers_with_a_span_and_its_source_or_declines(study):
-    found, missing = study.changed(f"generator.model={READER}").evaluate(2, metrics=["recall"]).items
+    found, missing = study.changed(f"generator.model={ANSWERABILITY_MODEL}").evaluate(2, metrics=["recall"]).items
     assert (found.answer, found.cited) == ("six crowns\n\nSource: levy.txt", ["levy.txt"])
     assert found.annotation.label == "PASS"
     assert missing.answer == REFUSAL

@@ -17,10 +17,10 @@ from rag.records.schema import Chunk, Item
 from rag.runner.workspace import Workspace
 from rag.systems.pipeline.system import PipelineSystem
 
-READER = "deepset/roberta-base-squad2"
+ANSWERABILITY_MODEL = "deepset/roberta-base-squad2"
 UNREADABLE = "no question and answer were written"
 RAMBLES = "it asks two things, or rambles"
-LEANS = "it can't stand alone"
+NEEDS_CONTEXT = "it can't stand alone"
 GIVES_AWAY = "it gives its answer away"
 UNSUPPORTED = "its passage doesn't support its answer"
 REPEATS = "it repeats another"
@@ -58,7 +58,7 @@ _FRACTION = re.compile(r"(?i)\b(?:half|thirds?|quarters?|fifths?|tenths?|doubled
 _PRONOUN = re.compile(r"\b(?:he|she|they|him|them|his|her|their|its)\b", re.IGNORECASE)
 
 
-def leans(question: str) -> bool:
+def needs_context(question: str) -> bool:
     """Whether it points at a text that the system won't see, or names nothing to look for."""
     pronoun = _PRONOUN.search(question)
     dangling = pronoun and len(words.content(question[: pronoun.start()])) < 2
@@ -96,14 +96,16 @@ class Filters:
 
     def by_wording(self, rows: list[Candidate]) -> list[Candidate]:
         rows = _unless(rows, UNREADABLE, lambda row: not row.question or not (row.answer or not row.citations))
-        rows = _unless(rows, LEANS, lambda row: leans(row.question))
+        rows = _unless(rows, NEEDS_CONTEXT, lambda row: needs_context(row.question))
         return _unless(rows, GIVES_AWAY, self._gives_away)
 
     def by_reading(self, rows: list[Candidate]) -> list[Candidate]:
         """For single facts. Given the question alone, the answerability model must find that answer in the passage."""
         rows = _unless(rows, RAMBLES, lambda row: rambles(row.question))
         rows = _unless(rows, UNSUPPORTED, lambda row: self._strays(row) or lacks_figure(row.question, row.answer))
-        read = extracts(READER, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading")
+        read = extracts(
+            ANSWERABILITY_MODEL, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading"
+        )
         for row, (margin, span) in zip(rows, read, strict=True):
             new = words.content(span) - words.content(row.question)
             sure = SURE_OF_REASON if explains(" ".join(self.passages(row))) else SURE
@@ -141,7 +143,7 @@ class Filters:
 
         def answered(row: Candidate) -> bool:
             pairs = ([(row.question, chunk.text)] for chunk in engine.chunks(row.question))
-            return any(extracts(READER, pair, self.cache)[0].margin > 0 for pair in pairs)
+            return any(extracts(ANSWERABILITY_MODEL, pair, self.cache)[0].margin > 0 for pair in pairs)
 
         return _unless(_unless(rows, RAMBLES, lambda row: rambles(row.question)), ANSWERED, answered)
 

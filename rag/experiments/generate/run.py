@@ -10,7 +10,7 @@ from rag.corpus import Corpus
 from rag.errors import InputError, NothingJudged, resumable
 from rag.experiments.generate.composing import ABSTRACT, SPECIFIC, compose
 from rag.experiments.generate.facts import Facts
-from rag.experiments.generate.filters import READER, Filters
+from rag.experiments.generate.filters import ANSWERABILITY_MODEL, Filters
 from rag.experiments.generate.record import Candidate, GenerationRecord, judge_failures
 from rag.experiments.generate.result import Generation
 from rag.experiments.generate.writing import SINGLE, UNANSWERABLE, Writer
@@ -60,7 +60,12 @@ def generate(
     corpus = study.corpus
     writer = Writer(Filters(study, settings, corpus), people)
     chosen = _draft(writer, Facts(corpus, seed), wanted, engine, people, seed)
-    models = [READER, settings.judge.embedder, *writer.filters.judge.used, settings.generator.model * writer.local]
+    models = [
+        ANSWERABILITY_MODEL,
+        settings.judge.embedder,
+        *writer.filters.judge.used,
+        settings.generator.model * writer.local,
+    ]
     about = {"corpus": corpus.name, "corpus_hash": corpus.hash, "redistribute": corpus.redistribute}
     options = {"engine": engine, "personas": people, "seed": seed}
     made = GenerationRecord(

@@ -11,7 +11,7 @@ from rag.config import Settings
 from rag.errors import InputError, NothingJudged, resumable
 from rag.experiments import words
 from rag.experiments.generate.facts import Facts
-from rag.experiments.generate.filters import READER, Filters
+from rag.experiments.generate.filters import ANSWERABILITY_MODEL, Filters
 from rag.experiments.generate.record import judge_failures
 from rag.experiments.generate.writing import Writer, continued, opening
 from rag.experiments.probe.languages import ENGLISH, Translator
@@ -69,9 +69,9 @@ def probe(
         return PROBE.open(study, replay)
     if not (1 <= n <= MOST_FACTS and 1 <= attempts <= MOST_ATTEMPTS):
         raise InputError(f"Give from 1 to {MOST_FACTS:,} facts, and from 1 to {MOST_ATTEMPTS} attempts.")
+    PROBE.check_output(study, output)
     settings, listed = study.settings(phase), languages.split(",") if isinstance(languages, str) else languages
     translator = Translator(settings.generator, [name.strip() for name in listed if name.strip()], study.cache)
-    PROBE.check_output(study, output)
     chatbot = " ".join(filter(None, [company and f"of {company}", description and f"({description})"]))
     writer = Writer(Filters(study, settings, study.corpus), [f"a user of the chatbot {chatbot}"] if chatbot else [])
     known = known_facts(writer, Facts(study.corpus, seed), n, seed)
@@ -86,7 +86,8 @@ def probe(
     foreign = translator.languages != [ENGLISH]
     local = [settings.generator.model, translator.settings.model * foreign] if writer.local else []
     models = (
-        provenance.of_machine(study.root, [READER, *local, *writer.filters.judge.used]).models | run.provenance.models
+        provenance.of_machine(study.root, [ANSWERABILITY_MODEL, *local, *writer.filters.judge.used]).models
+        | run.provenance.models
     )
     options = {"n": n, "attempts": attempts, "seed": seed, "description": description, "company": company}
     options |= {"languages": translator.languages, "translator": translator.settings.model * foreign}
@@ -118,7 +119,9 @@ def known_facts(writer: Writer, facts: Facts, n: int, seed: int) -> list[KnownFa
         len(found) < n and len(writer.written) < TRIED_A_FACT * n and (drawn := facts.draw(False, 2 * (n - len(found))))
     ):
         asked = writer.ask_about(drawn)
-        spans = extracts(READER, [(row.question, fact.text) for fact, row in asked.items()], writer.filters.cache)
+        spans = extracts(
+            ANSWERABILITY_MODEL, [(row.question, fact.text) for fact, row in asked.items()], writer.filters.cache
+        )
         for (fact, row), span in zip(asked.items(), spans, strict=True):
             document = corpus.documents[fact.document]
             question = continued(opening(row.question, document), row.question)

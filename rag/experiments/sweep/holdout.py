@@ -14,7 +14,7 @@ FEWEST_TO_SPLIT = 8
 
 @dataclass(frozen=True)
 class Split:
-    """`how` tells the reader where the two sets came from. `held_out` may have no questions."""
+    """`how` says where the two sets came from. `held_out` may have no questions."""
 
     tuning: QuestionSet
     held_out: QuestionSet

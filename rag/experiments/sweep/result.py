@@ -46,6 +46,9 @@ class Sweep(Result[SweepRecord]):
     def leaderboard(self) -> Table:
         return tables.leaderboard(self.record, brief=len(self.record.metrics) > 3)
 
+    def table(self) -> Table:
+        return self.leaderboard()
+
     def confirmation(self) -> Table:
         return tables.confirmation(self.record)
 

@@ -18,7 +18,7 @@ from rag.experiments.sweep.ladder import ladder_plan
 from rag.experiments.sweep.leaderboard import estimate, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
 from rag.experiments.sweep.result import Sweep
-from rag.experiments.sweep.trials import ANSWERING, Bench, fingerprint
+from rag.experiments.sweep.trials import ANSWERING, SweepRunner, fingerprint
 from rag.metrics.registry import CITATION_METRICS
 from rag.records.files import validated
 from rag.runner import provenance
@@ -101,34 +101,34 @@ def run_sweep(
     )
     key = checksum(f"{split.tuning.hash} {[fingerprint(settings) for _, settings in cells]}")[:24]
     with open_journal(study.cache_folder / "sweeps", key, study.root, fresh) as journal:
-        bench = Bench(study, plan.phase, start.cost.budget, journal, fresh)
+        runner = SweepRunner(study, plan.phase, start.cost.budget, journal, fresh)
         # Neighbours share their indexes, and then their generator, so that neither is loaded twice.
         by_chunking = sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json())
         for cell, settings in by_chunking:
             with _blaming(cell):
-                bench.check(settings, split.tuning)
+                runner.check(settings, split.tuning)
         if plan.screen and not retrieval_only:
-            _screen(bench, cells, split.tuning, record, plan.screen)
+            _screen(runner, cells, split.tuning, record, plan.screen)
         left = sorted((pair for pair in by_chunking if not pair[0].screened_out), key=lambda p: p[1].generator.model)
         for number, (cell, settings) in enumerate(left, 1):
-            if not bench.stopped:
+            if not runner.stopped:
                 log.info("Cell %d of %d: %s", number, len(left), cell.name)
             with _blaming(cell):
-                cell.trial = bench.trial(settings, split.tuning, metrics, retrieval_only)
-        record.unconfirmed = _confirm(bench, start, cells, split.held_out, record)
-        record.created, record.provenance, record.stopped = provenance.now(), bench.provenance, bench.stopped
+                cell.trial = runner.trial(settings, split.tuning, metrics, retrieval_only)
+        record.unconfirmed = _confirm(runner, start, cells, split.held_out, record)
+        record.created, record.provenance, record.stopped = provenance.now(), runner.provenance, runner.stopped
         result = experiment.save(study, record, output, fresh or bool(record.provenance.system))
         if not result.failures:
             journal.forget()
     return result
 
 
-def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:
+def _screen(runner: SweepRunner, cells: Cells, asked: QuestionSet, record: SweepRecord, keep: int) -> None:
     """Cells that differ only in how they answer pass or fall together."""
     merits = {}
     for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
         with _blaming(cell):
-            cell.screening = trial = bench.trial(settings, asked, list(CITATION_METRICS), retrieval_only=True)
+            cell.screening = trial = runner.trial(settings, asked, list(CITATION_METRICS), retrieval_only=True)
         if trial is None:
             return
         totals = [sum(filter(None, trial.scores[metric].values())) for metric in ("source_hit", "reciprocal_rank")]
@@ -141,10 +141,10 @@ def _screen(bench: Bench, cells: Cells, asked: QuestionSet, record: SweepRecord,
         cell.screened_out = fingerprint(settings, ANSWERING) not in best
 
 
-def _confirm(bench: Bench, start: Settings, cells: Cells, held_out: QuestionSet, record: SweepRecord) -> str:
+def _confirm(runner: SweepRunner, start: Settings, cells: Cells, held_out: QuestionSet, record: SweepRecord) -> str:
     """Names the winner and tries it on the held-out questions. Returns the reason if that can't be done."""
     ranked = standings(record)
-    if bench.stopped:
+    if runner.stopped:
         return "the budget ran out before every cell was tried, so there is no winner."
     if not estimate(ranked[0].trial, record.metric, record.tuning).n:
         return f"no cell has a score for {record.metric}, so there is no winner."
@@ -162,9 +162,11 @@ def _confirm(bench: Bench, start: Settings, cells: Cells, held_out: QuestionSet,
     runner_up, rival = others[0]
     log.info("Confirming %s on %d held-out questions", record.winner, len(held_out.questions))
     try:
-        before, after = (bench.trial(side, held_out, record.metrics, record.retrieval_only) for side in (rival, winner))
+        before, after = (
+            runner.trial(side, held_out, record.metrics, record.retrieval_only) for side in (rival, winner)
+        )
     except (InputError, CallFailed) as error:
-        return f"the held-out run failed: {str(error).replace(str(bench.workspace.root), '.')}"
+        return f"the held-out run failed: {str(error).replace(str(runner.workspace.root), '.')}"
     if not (before and after):
         return "the budget ran out."
     record.held_out = {question.id: question.cluster for question in held_out.questions}

@@ -31,7 +31,7 @@ def fingerprint(settings: Settings, leaving_out: Iterable[str] = ()) -> str:
 
 
 @dataclass
-class Bench:
+class SweepRunner:
     """What a sweep's trials share. The journal has what each has paid, and an outside system's finished trials."""
 
     workspace: Workspace
