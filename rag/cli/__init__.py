@@ -71,8 +71,8 @@ def main(arguments: list[str] | None = None) -> None:
 def _output_written() -> Iterator[None]:
     """A full disk as a message. With buffered output, it may show only as the command ends."""
     # Under PYTHONUNBUFFERED, what did not fit on the disk would be dropped in silence.
-    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout.buffer, io.FileIO):
-        buffered = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO) and raw.name == "<stdout>":
+        buffered = io.BufferedWriter(io.FileIO(raw.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(buffered, "utf-8", "replace", line_buffering=True)
     try:
         try:

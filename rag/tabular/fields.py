@@ -64,7 +64,8 @@ def question_fields(row: Row, number: int) -> dict[str, Any]:
     fields["expected_claims"] = row.read("expected_claims", _claims)
     references = row.read("expected_answer", lambda cell: _references(cell, row))
     references += row.read("other_answers", lambda cell: [] if is_missing(cell) else as_texts(as_list(cell)))
-    fields["expected_answer"], *others = list(dict.fromkeys(references)) or [None]
+    fields["expected_answer"] = references[0] if references else None
+    others = list(dict.fromkeys(references))[1:]
     fields["source_document"], fields["source_passage"] = _sources(row)
     fields = {name: value for name, value in fields.items() if name in row.cells or value}
 

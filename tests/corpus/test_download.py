@@ -116,4 +116,7 @@ def test_the_stored_site_gives_a_corpus_that_serves_the_study(site, shared_speec
     for name in cbi.documents.keys() - {"cbi_speech_2024_01_30.txt"}:
         words = cbi.documents[name].text.split(" ")
         for first in range(0, len(words), 150):
-            assert not is_elided(loading.restore(saving.elide(" ".join(words[first : first + 150])))), name
+            chunk = " ".join(words[first : first + 150])
+            restored = loading.restore(saving.elide(chunk))
+            differs = downloaded.documents[name].text != cbi.documents[name].text
+            assert restored == chunk or (differs and is_elided(restored)), name
