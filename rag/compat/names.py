@@ -14,7 +14,7 @@ MOVED = {
     "rag.views.site.checks": ["rag.site.checks"],
     "rag.views.site.freezing": ["rag.compat.rendering"],
     "rag.views.site.kernel": ["rag.compat.rendering"],
-    "rag.views.site.local": ["rag.site.build"],
+    "rag.views.site.local": ["rag.compat.rendering"],
     "rag.views.site.paging": ["rag.site.paging"],
     "rag.views.site.prose": ["rag.site.prose"],
     "rag.views.site.replay": ["rag.site.replay"],

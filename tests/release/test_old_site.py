@@ -40,7 +40,9 @@ def test_no_file_is_changed_and_nothing_is_warned_of(old_study, rendered):
 
 
 def test_the_edited_note_and_the_person_s_label_are_shown(old_study, rendered):
-    assert "In our own words: phase 2 passes" in read(old_study, "index").text
+    front = read(old_study, "index").main
+    assert front.h1.text == "Findings" and "subtitle:" not in front.text
+    assert "In our own words: phase 2 passes" in front.text
     assert "The question can be read two ways." in read(old_study, "report/failures").text
 
 

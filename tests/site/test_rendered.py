@@ -101,6 +101,7 @@ def test_planted_markup_makes_no_element_and_no_expression_is_left(pages):
         assert not page.select(".planted, .cell-output-error"), path.name
         if path.parent.name != "docs":
             assert not [code for code in page.select("p code") if code.text.startswith("{python}")], path.name
+            assert not page.find("p", string=re.compile("^title: ")), path.name
 
 
 def test_raw_outputs_come_before_evaluation(html):
