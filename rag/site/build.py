@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from rag.errors import InputError
-from rag.site import paging, replay
-from rag.site.methods import write_pages
+from rag.site import methods, paging, replay
 from rag.site.site import Site
 from rag.study import Study
 
@@ -27,7 +27,7 @@ def before_render() -> None:
         sys.exit(str(error))
     # `quarto preview` would reuse these results while a page's source is the same, whatever the records say.
     shutil.rmtree(site.study.root / ".quarto" / "_freeze", ignore_errors=True)
-    write_pages(site)
+    methods.write_pages(site)
     notebooks = replay.notebooks(site)
     if os.environ.get("QUARTO_PROJECT_RENDER_ALL"):
         replay.clear(site)
@@ -35,6 +35,9 @@ def before_render() -> None:
         inputs = {Path(line) for line in os.environ.get("QUARTO_PROJECT_INPUT_FILES", "").splitlines()}
         notebooks = {name: path for name, path in notebooks.items() if Path(replay.FOLDER, name) in inputs}
     replay.replay_notebooks(site, notebooks)
+    for folder in (methods.FOLDER, replay.FOLDER):
+        with suppress(OSError):  # only an empty one goes: Quarto's sidebar fails on a folder with no page
+            (site.study.root / folder).rmdir()
 
 
 def after_render() -> None:

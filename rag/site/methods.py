@@ -1,26 +1,23 @@
 """The pages and notebooks that come with the package. A study's site shows each only when it has a record for it."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from rag import experiments
 from rag.analysis.rows import passed
+from rag.experiments.registry import EXPERIMENTS
 from rag.site.site import Site
 
 FOLDER = "methods"
 PAGES = Path(__file__).parent / "pages"
-STEMS = {"generate": "generation", "validation": "judge"}
-EXPERIMENTS = {path.parent.name: path.parent for path in Path(experiments.__file__).parent.glob("*/page.qmd")}
 
 
 def experiment_notebooks() -> dict[str, Path]:
     """The notebook of each experiment that has one, by the experiment's name."""
-    paths = {name: folder / "notebook.ipynb" for name, folder in EXPERIMENTS.items()}
+    paths = {name: experiment.folder / "notebook.ipynb" for name, experiment in EXPERIMENTS.items()}
     return {name: path for name, path in paths.items() if path.is_file()}
 
 
 def has_record(site: Site, experiment: str) -> bool:
-    return site.saved(STEMS.get(experiment, experiment)) is not None
+    return site.saved(EXPERIMENTS[experiment].stem) is not None
 
 
 def write_pages(site: Site) -> None:
@@ -33,8 +30,6 @@ def write_pages(site: Site) -> None:
         elif not copy.exists() or copy.read_bytes() != source.read_bytes():  # `quarto preview` watches for writes
             copy.parent.mkdir(exist_ok=True)
             copy.write_bytes(source.read_bytes())
-    with suppress(OSError):  # Quarto's sidebar fails on a folder with no page
-        (root / FOLDER).rmdir()
 
 
 def _pages(site: Site) -> dict[str, tuple[Path, bool]]:
@@ -46,6 +41,7 @@ def _pages(site: Site) -> dict[str, tuple[Path, bool]]:
         "repeats": any(run.record.repeats > 1 for run in site.runs),
     }
     pages = {name: (PAGES / f"{name}.qmd", has_content) for name, has_content in on_runs.items()}
-    return pages | {
-        STEMS.get(name, name): (folder / "page.qmd", has_record(site, name)) for name, folder in EXPERIMENTS.items()
-    }
+    for name, experiment in EXPERIMENTS.items():
+        if (page := experiment.folder / "page.qmd").is_file():
+            pages[experiment.stem] = page, has_record(site, name)
+    return pages

@@ -3,7 +3,6 @@
 import logging
 import os
 import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from pathlib import Path
@@ -41,7 +40,8 @@ def notebooks(site: Site) -> dict[str, Path]:
 
 
 def clear(site: Site) -> None:
-    shutil.rmtree(site.study.root / FOLDER, ignore_errors=True)
+    for copy in site.study.root.glob(f"{FOLDER}/*.ipynb"):
+        copy.unlink()
 
 
 def replay_notebooks(site: Site, sources: dict[str, Path], keep_empty: bool = False) -> None:

@@ -33,7 +33,8 @@ def with_interval(mean: float, low: float, high: float, signed: bool = False) ->
 
 def as_shown(record: RecordBase, text: str) -> str:
     """A record's text, with any elided stretch as its first and last words."""
-    return readable(text) if record.elided else text
+    may_hold_markers = record.elided or not record.provenance.redistribute  # restoring leaves those it can't find
+    return readable(text) if may_hold_markers else text
 
 
 def one_line(text: object) -> str:

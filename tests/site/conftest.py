@@ -68,10 +68,11 @@ def browser():
     studies.missing("There is no Chromium, Chrome or Edge. Install one, or run `playwright install chromium`.")
 
 
-@pytest.fixture(params=WIDTHS)
+@pytest.fixture
 def page(request, browser, address):
     """A tab that fails its test on a console error, or on a request to any other server."""
-    context = browser.new_context(base_url=address, viewport={"width": WIDTHS[request.param], "height": 800})
+    width = WIDTHS[getattr(request, "param", "desktop")]
+    context = browser.new_context(base_url=address, viewport={"width": width, "height": 800})
     page, faults = context.new_page(), []
 
     def refuse(route):

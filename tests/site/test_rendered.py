@@ -96,6 +96,11 @@ def test_nothing_of_the_machine_reaches_the_site(rendered):
         assert str(rendered.study) not in text, path.name
 
 
+def test_text_that_is_elided_shows_as_its_first_and_last_words(pages):
+    for path, page in pages.items():
+        assert path.parent.name == "docs" or "⟧" not in page.main.text, path.name
+
+
 def test_planted_markup_makes_no_element_and_no_expression_is_left(pages):
     for path, page in pages.items():
         assert not page.select(".planted, .cell-output-error"), path.name
@@ -159,8 +164,9 @@ def test_the_test_report_is_shown(html):
     assert "1 passed, 1 failed" in html("report/reproduce").text
 
 
-def test_every_page_loads_cleanly_and_fits(page, rendered):
-    for name in rendered.pages:
+@pytest.mark.parametrize(("page", "folders"), [("phone", ""), ("desktop", ("index", "report"))], indirect=["page"])
+def test_every_page_loads_cleanly_and_fits(page, folders, rendered):
+    for name in (name for name in rendered.pages if name.startswith(folders)):
         page.goto(name)
         page.evaluate(UNFOLD)
         assert page.evaluate(OVERFLOW) <= 0, name

@@ -11,10 +11,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import rag
 from rag.records.runs import save_record
 from rag.records.schema import FAIL_RETRIEVAL
-from rag.site import Site, blocks, links, prose, replay
+from rag.site import Site, blocks, build, links, prose, replay
 from rag.site.badges import badges
 from rag.site.checks import last_tests
-from rag.site.methods import write_pages
 from rag.site.site import UNMEASURED
 from tests.analysis import made_up
 from tests.site import studies
@@ -189,7 +188,7 @@ def test_replaying_survives_a_failure_and_defuses_printed_text(empty):
 
 def test_a_method_s_page_comes_and_goes_with_its_record(empty):
     def pages():
-        write_pages(Site(rag.Study.load()))
+        build.before_render()
         return {path.stem for path in empty.glob("methods/*")}
 
     assert pages() == set()
