@@ -121,7 +121,9 @@ def test_a_system_that_needs_exact_spelling_loses_on_typos_alone(tmp_path, monke
 
 
 def test_the_pipeline_is_run_with_both_retrievers(study_folder):
-    result = rag.robustness(rag.Study.load(study_folder / "rag.toml"), phase=2, kinds=["keywords"], limit=4, answers=0)
+    study = rag.Study.load(study_folder / "rag.toml")
+    result, again = (rag.robustness(study, phase=2, kinds=["keywords"], limit=4, answers=0) for _ in range(2))
+    assert [result.path] == [again.path] == study.store.paths()
     assert list(result.frame.retriever.unique()) == ["dense", "hybrid"]
     assert all(row.answer is None for row in result.record.items)
     assert [axes.get_title("left") for axes in result.plot().axes] == ["dense", "hybrid"]

@@ -44,14 +44,18 @@ def model(body):
 
 
 @pytest.fixture
-def probed(tmp_path, endpoint):
+def study(tmp_path, endpoint):
     (tmp_path / "documents").mkdir()
     for fact, name in zip(FACTS, ("Ardle_toll", "Corrin_ferry", "Dunlow_library"), strict=True):
         (tmp_path / "documents" / f"{name}.txt").write_text(fact, encoding="utf-8")
     Path(tmp_path, "systems.py").write_text(SYSTEMS, encoding="utf-8")
     endpoint.reply = model
-    changes = ["corpus.path=documents", f"generator.base_url={endpoint.url}", "system.kind=python"]
-    study = rag.Study(tmp_path, overrides=changes)
+    return rag.Study(tmp_path, overrides=["corpus.path=documents", f"generator.base_url={endpoint.url}"])
+
+
+@pytest.fixture
+def probed(study):
+    study = study.changed("system.kind=python")
     return lambda system, **options: rag.probe(study.changed(f"system.function=systems.py:{system}"), 3, **options)
 
 
@@ -122,3 +126,9 @@ def test_a_reply_that_the_judge_fails_on_is_no_verdict(probed, monkeypatch):
     result = probed("knows")
     assert (result.firmness.mean, result.firmness.n) == (1, 2)
     assert "3 of 9" in result.failures[0] and "the judge failed: timed out" in repr(result)
+
+
+def test_the_same_probe_of_the_study_s_own_pipeline_is_saved_once(study, endpoint):
+    endpoint.reply = lambda body: model(body) if "quiz" in body["messages"][0]["content"] else "Yes, that is right."
+    study = study.changed("retrieval.mode=bm25")
+    assert [rag.probe(study, 1).path] == [rag.probe(study, 1).path] == study.store.paths()
