@@ -57,7 +57,7 @@ class Run:
         return self._cards([item for item in self.items if passed(item) is False][:n])
 
     def summary(self, by: str | None = None) -> "Table":
-        """Means, intervals and rows covered, optionally by "type", "in_knowledge_base", "answerable" or "label"."""
+        """Means, intervals and rows, optionally by "type", "turn", "in_knowledge_base", "answerable" or "label"."""
         from rag.views import tables
 
         return tables.summary(self, by)

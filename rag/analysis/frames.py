@@ -10,8 +10,9 @@ from rag.analysis.rows import ANSWERABLE_RELEVANCY, ERROR, UNLABELLED, NamedReco
 from rag.errors import InputError
 from rag.records.schema import LABELS, Item, Record
 
-GROUPS = ("type", "answerable", "in_knowledge_base", "label", "by")
+GROUPS = ("type", "answerable", "in_knowledge_base", "label", "by", "turn")
 COLUMNS = ("run", "title", "phase", "id", *GROUPS, "metric", "value", "reason", "cluster")
+TURNS = ("first turn", "follow-up")
 HEADLINE = ("pass", "faithfulness", ANSWERABLE_RELEVANCY, "context_precision", "context_recall", "source_hit")
 
 
@@ -32,7 +33,7 @@ def long_frame(runs: Sequence[NamedRecord]) -> pd.DataFrame:
 def means(runs: Sequence[NamedRecord], by: str | None = None, metrics: Sequence[str] | None = None) -> pd.DataFrame:
     """Columns run, title, [by], metric, mean, low, high, n (rows with a value) and rows (all rows in the group).
 
-    Repeats and copies of a question count as one row, which holds their mean.
+    A conversation's turns, or a question's repeats and copies, count as one row, which holds their mean.
     """
     if by is not None and by not in GROUPS:
         raise InputError(f"Rows can't be grouped by {by}. Choose from {', '.join(GROUPS)}.")
@@ -96,6 +97,7 @@ def _groups(item: Item) -> tuple[str, ...]:
         "no answer exists" if item.unanswerable else indexed,
         outcome(item),
         item.annotation.by if item.annotation else "nobody",
+        TURNS[item.follows_up],
     )
 
 

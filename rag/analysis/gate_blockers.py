@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from rag.analysis.changes import bars_of, judge_of
 from rag.analysis.pairing import Match, paired_scores
 from rag.analysis.rows import ANSWERABLE_RELEVANCY, value_of
-from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.metrics.score import Code, Undefined, saved_score
 from rag.records.schema import Item, Record
 
@@ -37,7 +37,7 @@ def baseline_blockers(
     run: Record, baseline: Record, rows: Sequence[Item], matches: Sequence[Match], metric: str
 ) -> Iterator[str]:
     yield from run_blockers(baseline, "baseline")
-    if metric not in CITATION_METRICS and judge_of(run) != judge_of(baseline):
+    if metric not in RETRIEVAL_METRICS and judge_of(run) != judge_of(baseline):
         yield "The baseline had another judge. Score it again with this one."
     if metric == "pass" and bars_of(run) != bars_of(baseline):
         yield "The baseline was labelled under other [pass] settings. Score it again with these."

@@ -17,12 +17,12 @@ def match(a: Record, b: Record) -> list[Match]:
     """By id, text and reference. What is left, by text and reference; and then a reworded copy with its original."""
     # Elision changes a text, so that only the id can be trusted.
     elided = (a.elided or b.elided) and a.provenance.test_set_hash == b.provenance.test_set_hash != ""
-    copied = {item.cluster for item in (*a.items, *b.items) if item.cluster != item.question_id}
+    copied = {item.origin for item in (*a.items, *b.items) if item.origin != item.question_id}
     keys: list[Callable[[Item], Hashable]] = [
-        lambda item: (item.cluster, *_wording(item)),
-        lambda item: _wording(item) if item.question.strip() else None,
+        lambda item: (item.origin, *_wording(item)),
+        lambda item: (*_wording(item), *_asked_before(item)) if item.question.strip() else None,
         lambda item: item.question_id if elided else None,
-        lambda item: (item.cluster, _wording(item)[1]) if item.cluster in copied else None,
+        lambda item: (item.origin, _wording(item)[1]) if item.origin in copied else None,
     ]
     found: list[Match] = []
     for key in keys:
@@ -63,6 +63,11 @@ def _cluster(rows: Match) -> str:
     """Only one of the runs may know that a question is a copy."""
     a, b = rows[0][0], rows[1][0]
     return a.cluster if b.cluster == a.question_id else b.cluster
+
+
+def _asked_before(item: Item) -> list[str]:
+    """The same words, such as "Why?", are another question in another conversation."""
+    return [turn.content for turn in item.history or [] if turn.role == "user"]
 
 
 def _wording(item: Item) -> tuple[str, str]:

@@ -41,6 +41,11 @@ def outcome(record: Record) -> str:
     counts = {"pass": labels[True], "fail": labels[False], "ended in an error": errors, "have no label": labels[None]}
     told = ", ".join(f"{count} {what}" for what, count in counts.items() if count or what == "pass")
     lines = [f"{len(items)} rows: {told}." if labels[None] < len(items) else f"{len(items)} rows, with no labels."]
+    if any(item.follows_up for item in items) and labels[None] < len(items):
+        first, later = ([passed(item) for item in items if item.follows_up is side] for side in (False, True))
+        lines.append(
+            f"{first.count(True)} of {len(first)} first turns pass, and {later.count(True)} of {len(later)} follow-ups."
+        )
     if record.provenance.resumed:
         lines.append(f"It resumed a run begun at {record.provenance.resumed:%Y-%m-%d %H:%M}.")
     return "\n".join(lines)

@@ -35,6 +35,7 @@ RENAMED = {
     "rag.methods.reviewing.review_questions": "rag:review_questions",
     "rag.methods.scoring.score": "rag:score",
     "rag.methods.sweeping.sweep": "rag:sweep",
+    "rag.records.schema.CITATION_METRICS": "rag.metrics.registry:RETRIEVAL_METRICS",
     "rag.records.schema.Dated": "rag.records.schema:RecordBase",
     "rag.records.schema.Part": "rag.records.schema:StrictModel",
     "rag.views.site.replay.replay_notebooks": "rag.compat.rendering:replay_notebooks",

@@ -12,6 +12,7 @@ from rag.metrics.registry import known_metrics
 from rag.metrics.score import Code, Score, Undefined
 from rag.models.cache import CallCache
 from rag.models.needs import Needs
+from rag.records.conversations import in_brief
 from rag.records.schema import Item, Spent, Usage
 
 JUDGES = {
@@ -64,6 +65,10 @@ class Judge(ABC):
     def needs(self) -> Needs:
         """What `rag doctor` checks and `rag prepare` fetches."""
         return Needs(models=[self.settings.embedder])
+
+    def question(self, item: Item) -> str:
+        """What it reads as the row's question. A follow-up means little without the turns before it."""
+        return in_brief(item)
 
     def estimate(self, item: Item, metrics: list[Metric], chunks: int, chunk_tokens: float) -> Spent:
         """Round figures for the tokens and time that one row will take, before it is answered."""

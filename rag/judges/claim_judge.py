@@ -40,6 +40,7 @@ class Row:
     """An item while it is being judged."""
 
     item: Item
+    question: str
     checks: set[Check]
     failed: dict[Check, JudgeFailed] = field(default_factory=dict)
 
@@ -52,7 +53,7 @@ class Row:
 
     @property
     def reply(self) -> Reply:
-        return Reply(self.item.question, self.answer, self.item.reference)
+        return Reply(self.question, self.answer, self.item.reference)
 
     @property
     def claims(self) -> Claims:
@@ -125,7 +126,7 @@ class ClaimJudge(Judge):
     def score(self, items: list[Item], wanted: list[list[Metric]]) -> list[dict[str, Score]]:
         """Verdicts that an item already holds are not asked for again."""
         rows = [
-            Row(item, {check for metric in metrics for check in metric.checks})
+            Row(item, self.question(item), {check for metric in metrics for check in metric.checks})
             for item, metrics in zip(items, wanted, strict=True)
         ]
         self._rate_correctness(rows)
@@ -138,7 +139,7 @@ class ClaimJudge(Judge):
     def _rate_correctness(self, rows: list[Row]) -> None:
         """Of several references the closest counts, for this check and for the others."""
         rows = [row for row in rows if _needs_correctness(row)]
-        replies = [Reply(row.item.question, row.answer, text) for row in rows for text in row.item.references]
+        replies = [Reply(row.question, row.answer, text) for row in rows for text in row.item.references]
         found = iter(_ask(self.correctness, replies))
         for row in rows:
             ratings = [next(found) for _ in row.item.references]
@@ -181,7 +182,7 @@ class ClaimJudge(Judge):
                     row.claims.reference = [Claim(**claim.model_dump()) for claim in item.expected_claims]
                 else:
                     jobs.append((row, row.claims.reference, ON_REFERENCE, item.reference))
-        found = _ask(self.split, [Reply(row.item.question, text) for row, _, _, text in jobs])
+        found = _ask(self.split, [Reply(row.question, text) for row, _, _, text in jobs])
         for (row, claims, checks, _), texts in zip(jobs, found, strict=True):
             if isinstance(texts, JudgeFailed):
                 row.failed |= dict.fromkeys(checks, texts)
@@ -190,7 +191,7 @@ class ClaimJudge(Judge):
 
     def _verify(self, rows: list[Row]) -> None:
         jobs = [
-            (row, check, claim, Task(claim.text, row.item.question, passages))
+            (row, check, claim, Task(claim.text, row.question, passages))
             for row in rows
             for check in Check
             if check in ON_ANSWER | ON_REFERENCE and row.wants(check) and (passages := _passages(row, check))

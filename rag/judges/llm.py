@@ -16,6 +16,7 @@ from rag.judges.prompts import prompt
 from rag.metrics.metric import Check, Metric, Part
 from rag.models.cache import CallCache
 from rag.models.needs import Needs, server_keys
+from rag.records.conversations import in_full
 from rag.records.schema import Item, Rating, Spent, Verdict
 
 CLAIMS_A_CALL = 10
@@ -46,6 +47,9 @@ class LLMJudge(ClaimJudge):
         needs = super().needs()
         needs.keys += server_keys(self.settings, "judge")
         return needs
+
+    def question(self, item: Item) -> str:
+        return in_full(item)
 
     def estimate(self, item: Item, metrics: list[Metric], chunks: int, chunk_tokens: float) -> Spent:
         checks = {check for metric in metrics for check in metric.checks} | {Check.CORRECTNESS}

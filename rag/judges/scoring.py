@@ -56,14 +56,14 @@ def _readable(item: Item) -> bool:
 
 def _find_refusals(items: list[Item], judge: Judge) -> None:
     """A reference is read only where the answer declines. Any other answer is simply compared with it."""
-    answers = [Reply(item.question, without_sources(item.answer or ""), item.reference) for item in items]
+    answers = [Reply(judge.question(item), without_sources(item.answer or ""), item.reference) for item in items]
     for item, declined in zip(items, declining(answers, judge), strict=True):
         if isinstance(declined, JudgeFailed):
             item.judge_error = declined.score.message
         else:
             item.abstained = declined
     pairs = [(item, text) for item in items if item.abstained and not item.unanswerable for text in item.references]
-    references = [Reply(item.question, text) for item, text in pairs]
+    references = [Reply(judge.question(item), text) for item, text in pairs]
     for (item, _), declined in zip(pairs, declining(references, judge), strict=True):
         if isinstance(declined, JudgeFailed):
             item.judge_error, item.abstained = declined.score.message, None

@@ -16,6 +16,7 @@ from ragas.metrics.result import MetricResult
 from rag.metrics.formulas import answer_claims, grounded, in_a_chunk, reference_claims, relevant_chunks
 from rag.metrics.metric import Check
 from rag.metrics.text import without_sources
+from rag.records.conversations import in_brief
 from rag.records.schema import Item
 
 
@@ -74,7 +75,7 @@ def run(metric: BaseMetric, item: Item) -> float:
     """Any ragas metric's value for a row."""
     # ragas refuses empty texts.
     sample = {
-        "user_input": item.question or "What does the text say?",
+        "user_input": in_brief(item) or "What does the text say?",
         "response": without_sources(item.answer or "") or "(empty)",
         "reference": item.reference,
         "retrieved_contexts": [chunk.headed for chunk in item.chunks or []],

@@ -42,7 +42,7 @@ _LISTED = [
 
 METRICS = {metric.name: metric for metric in _LISTED}
 RAGAS_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
-CITATION_METRICS = tuple(metric.name for metric in _LISTED if Part.ANSWER not in metric.parts)
+RETRIEVAL_METRICS = tuple(metric.name for metric in _LISTED if Part.ANSWER not in metric.parts)
 LOWER_IS_BETTER = tuple(metric.name for metric in _LISTED if not metric.higher_is_better)
 
 

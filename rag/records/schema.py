@@ -61,9 +61,18 @@ class Question(StrictModel):
     review_status: Status | None = Field(None, description="A draft is kept out of every frozen set.")
 
     @property
-    def cluster(self) -> str:
-        """Repeats and copies of one question are not independent, so intervals count them as one."""
+    def origin(self) -> str:
+        """The id that a question shares with its repeats and copies."""
         return self.original or self.id
+
+    @property
+    def cluster(self) -> str:
+        """A conversation's turns, or a question's repeats and copies, are not independent: they count as one."""
+        return f"conversation {self.conversation}" if self.conversation else self.origin
+
+    @property
+    def follows_up(self) -> bool:
+        return any(turn.role != "system" for turn in self.history or [])
 
     @property
     def wording(self) -> str:
@@ -192,6 +201,8 @@ class Costs(StrictModel):
 
 class Item(Question):
     repeat: int | None = Field(None, description="Which sample this is, from 1, in a run with repeats.")
+    standalone_question: str | None = Field(None, description="A follow-up as the study's pipeline condensed it.")
+    history_unseen: bool = Field(False, description="The system could not be given the history.")
     citations: list[Citation] = []
     in_knowledge_base: bool | None = Field(None, description="Whether every cited document was indexed.")
     chunks: list[Chunk] | None = Field(None, description="Null when the system does not report its chunks.")

@@ -1,12 +1,14 @@
 """Put the questions to a system, keeping each answer as it comes, and paying for it."""
 
 import logging
+from dataclasses import replace
 
 from pydantic import ValidationError
 
 from rag.records.schema import Item, Usage
 from rag.runner import provenance
 from rag.runner.budget import Ledger, priced
+from rag.runner.conversing import Conversations
 from rag.systems.base import System, Task
 
 log = logging.getLogger("rag")
@@ -16,8 +18,10 @@ ANSWERED = {"answer", "chunks", "usage", "truncated", "cited", "seconds"}
 class SystemRunner:
     """`resumed` is when the first answer was given, if some come from an earlier sitting."""
 
-    def __init__(self, system: System, task: Task, ledger: Ledger) -> None:
-        self.system, self.task, self.ledger, self.journal = system, task, ledger, ledger.journal
+    def __init__(self, system: System, task: Task, ledger: Ledger, rows: list[Item]) -> None:
+        self.conversations = Conversations(rows, system, task.retrieval_only)
+        self.system, self.ledger, self.journal = system, ledger, ledger.journal
+        self.task = replace(task, sessions=self.conversations.sessions)
         self._warned = False
         kept = sum(name.startswith("row ") for name in self.journal.kept)
         self.resumed: str | None = self.journal.kept.get("begun") if kept else None
@@ -31,6 +35,11 @@ class SystemRunner:
             self.journal.keep("begun", provenance.now().isoformat())
 
     def answer(self, items: list[Item]) -> None:
+        """Any stretch of the rows, once those before it have been answered."""
+        for ready in self.conversations.rounds(items):
+            self._answer(ready)
+
+    def _answer(self, items: list[Item]) -> None:
         if self.system.own:  # the call cache keeps its answers, and knows which were paid for
             with self.ledger.paying("system"):
                 self.system.answer(items, self.task, lambda item: None)
@@ -55,6 +64,10 @@ class SystemRunner:
         return None
 
     def _restored(self, item: Item) -> bool:
+        # The service may have forgotten a session that broke off, so such a conversation starts again.
+        together = self.conversations.with_it(item) if self.system.keeps_sessions else []
+        if any(f"row {turn.id}" not in self.journal.kept for turn in together):
+            return False
         try:
             kept = Item(id=item.id, question=item.question, **self.journal.kept[f"row {item.id}"])
         except (KeyError, TypeError, ValidationError):

@@ -10,7 +10,7 @@ from rag.config import Settings, flatten
 from rag.corpus.manifest import checksum
 from rag.errors import resumable
 from rag.judges.scoring import make_judge
-from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.records.schema import Record
 from rag.runner import provenance
 from rag.runner.asking import SystemRunner
@@ -46,8 +46,8 @@ def run_phase(
         if journal.kept.get("expires", math.inf) < time.time():
             journal.forget()
         ledger = Ledger(plan.settings, workspace.cache, journal)
-        runner = SystemRunner(plan.system, task, ledger)
-        ledger.run(plan.rows, judge, CITATION_METRICS if options.retrieval_only else options.metrics, runner.answer)
+        runner = SystemRunner(plan.system, task, ledger, plan.rows)
+        ledger.run(plan.rows, judge, RETRIEVAL_METRICS if options.retrieval_only else options.metrics, runner.answer)
         machine = provenance.of_machine(workspace.root, [*plan.system.used, *judge.used])
         about = {"resumed": runner.resumed, "redistribute": plan.redistribute}
         about["judge"] = "" if options.retrieval_only else judge.name

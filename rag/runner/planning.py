@@ -90,7 +90,7 @@ def _repeated(items: list[Item], repeats: int) -> list[Item]:
     if repeats == 1:
         return items
     return [
-        item.model_copy(update={"id": f"{item.id}-r{repeat}", "original": item.cluster, "repeat": repeat}, deep=True)
+        item.model_copy(update={"id": f"{item.id}-r{repeat}", "original": item.origin, "repeat": repeat}, deep=True)
         for item in items
         for repeat in range(1, repeats + 1)
     ]

@@ -8,6 +8,7 @@ from typing import Any
 from rag.corpus.manifest import checksum
 from rag.errors import InputError, resumable
 from rag.judges.scoring import make_judge
+from rag.records.conversations import fill_histories
 from rag.records.files import read_json
 from rag.records.labels import date_labels
 from rag.records.runs import MAX_MEGABYTES, missing_text
@@ -74,6 +75,7 @@ def _saved(workspace: Workspace, path: Path) -> Record:
 def _outside(workspace: Workspace, source: Any) -> Record:
     path = source if isinstance(source, Path) else Path("table")
     items = read_answers(source, path.name, workspace.settings().answers.columns)
+    fill_histories(items)
     asked = repr([(item.id, item.question, item.expected_answer) for item in items])
     origin = Provenance(test_set=path.name, test_set_hash=checksum(asked), test_set_size=len(items))
     citing = [item for item in items if item.passages]

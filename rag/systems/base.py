@@ -1,8 +1,8 @@
 """What every system under test offers: it answers questions, and says what it is and what it needs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -36,6 +36,7 @@ class Task:
     documents: Corpus | None = None  # what our own pipeline indexes, or where an outside system's chunks are looked up
     retrieval_only: bool = False
     oracle: bool = False  # the cited passages take the place of retrieved ones
+    sessions: Mapping[str, str] = field(default_factory=dict)  # by a row's id; a conversation's turns share one
 
 
 class System(ABC):
@@ -44,6 +45,7 @@ class System(ABC):
     # Our own pipeline is built from the study's documents and settings, so it has phases, and its calls are cached.
     # An outside system can change unseen, so a new run asks it again.
     own = False
+    history_advice = ""  # how to make it take a history
 
     def __init__(self, settings: Settings, study: Resources) -> None:
         self.settings, self.study = settings, study
@@ -53,6 +55,16 @@ class System(ABC):
     def name(self) -> str:
         """What a record calls it."""
         return self.settings.system.kind
+
+    @property
+    def takes_history(self) -> bool:
+        """Whether it reads a row's `history`."""
+        return False
+
+    @property
+    def keeps_sessions(self) -> bool:
+        """Whether it is told which questions belong together, and may remember them itself."""
+        return False
 
     def needs(self) -> Needs:
         return Needs()

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,7 +15,7 @@ from rag.models.needs import Needs, placeholder_keys
 from rag.models.replies import text_of
 from rag.models.transport import Credentials, RetryableError, Service, Unreadable, as_json, raise_if_error
 from rag.records.schema import Chunk, Usage
-from rag.systems.outside import OutsideSystem, Reply, with_every_try_billed
+from rag.systems.outside import Chat, ChatSystem, Reply, with_every_try_billed
 from rag.systems.replies import CHUNK_KEYS, as_usage
 from rag.systems.streams import Stream, as_stream
 from rag.systems.templates import check_placeholders, environment, filled, follow, found, held, places
@@ -24,7 +23,8 @@ from rag.tabular.chunks import as_chunks
 
 log = logging.getLogger("rag")
 BODY = {"question": "{question}"}
-PLACEHOLDERS = {"question", "session", "top_k"}
+SESSION = {"conversation", "session"}
+PLACEHOLDERS = {"question", "history", "top_k", *SESSION}
 SEARCH_RESULTS = {"chunks", "context"}
 USUAL = Http()
 USUAL_USAGE = ["usage", "usage_metadata", "usageMetadata", "message.usage", "response.usage", "metadata.usage"]
@@ -39,12 +39,27 @@ CUT = {
 }
 
 
-class HttpSystem(OutsideSystem):
+class HttpSystem(ChatSystem):
     """With `search_url`, the chunks come from there and the answer from `url`."""
+
+    history_advice = 'Put "{history}" in http.body, or "{conversation}" if the service remembers the turns itself.'
 
     @property
     def name(self) -> str:
         return f"http: {(self.settings.http.url or self.settings.http.search_url).partition('?')[0]}"
+
+    @property
+    def takes_history(self) -> bool:
+        return "history" in self._places
+
+    @property
+    def keeps_sessions(self) -> bool:
+        return bool(SESSION & self._places)
+
+    @property
+    def _places(self) -> set[str]:
+        http = self.settings.http
+        return places([http.body, http.params, http.search_body if http.search_url else {}])
 
     def needs(self) -> Needs:
         http = self.settings.http
@@ -72,11 +87,12 @@ class HttpSystem(OutsideSystem):
         self.credentials = Credentials(headers, list(self.secrets.values()), variables)
         self.chat, self.search = (Service(url, http.timeout, http.attempts) for url in (http.url, http.search_url))
 
-    def ask(self, question: str, retrieval_only: bool = False) -> Reply:
-        http, chunks = self.settings.http, None
+    def ask(self, question: str, retrieval_only: bool = False, chat: Chat | None = None) -> Reply:
+        http, chunks, chat = self.settings.http, None, chat or Chat()
         if not (http.url or retrieval_only):
             raise InputError("There is no http.url to answer. With http.search_url alone, use --retrieval-only.")
-        values = self.secrets | {"question": question, "session": uuid.uuid4().hex, "top_k": self.top_k}
+        values = self.secrets | {"question": question, "history": chat, "top_k": self.top_k}
+        values |= dict.fromkeys(SESSION, chat.session)
         if http.search_url:
             parts = self._parts(http.search_method, self.search_body, values)
             rows, chunks = self.search.call(http.search_method, self.credentials, self._chunks, **parts)

@@ -2,6 +2,7 @@
 
 import math
 import time
+import uuid
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,8 +11,9 @@ from pathlib import PureWindowsPath
 from rag.corpus import Corpus, locate
 from rag.errors import CallFailed
 from rag.models.threads import in_threads
+from rag.records.conversations import transcript
 from rag.records.reasoning import without_reasoning
-from rag.records.schema import Chunk, Item, Usage
+from rag.records.schema import Chunk, Item, Turn, Usage
 from rag.systems.base import System, Task
 
 MAX_CHUNKS = 1000
@@ -27,6 +29,21 @@ class Reply:
     usage: Usage | None = None
     truncated: bool = False
     cited: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Chat:
+    """The turns before a question, and an id that is new for each conversation."""
+
+    history: list[Turn] = field(default_factory=list)
+    session: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        return [turn.model_dump() for turn in self.history]
+
+    def __str__(self) -> str:
+        return transcript(self.history)
 
 
 class BilledFailure(CallFailed):
@@ -57,11 +74,14 @@ class OutsideSystem(System):
     def ask(self, question: str, retrieval_only: bool = False) -> Reply:
         """Called from several threads. CallFailed is this question's error; InputError stops the run."""
 
+    def reply_to(self, item: Item, task: Task) -> Reply:
+        return self.ask(item.question, task.retrieval_only)
+
     def answer(self, items: list[Item], task: Task, done: Callable[[Item], None]) -> None:
         def answer_one(item: Item) -> None:
             started = time.perf_counter()
             try:
-                reply = self.ask(item.question, task.retrieval_only)
+                reply = self.reply_to(item, task)
                 item.usage = reply.usage
                 vars(item).update(vars(_checked(reply, task.retrieval_only)))
             except CallFailed as failure:
@@ -77,6 +97,17 @@ class OutsideSystem(System):
             self.prepare()
             self._prepared = True
         in_threads(answer_one, items, self.settings.system.concurrency, "Asking")
+
+
+class ChatSystem(OutsideSystem):
+    """One that can be told of the conversation that a question is part of."""
+
+    @abstractmethod
+    def ask(self, question: str, retrieval_only: bool = False, chat: Chat | None = None) -> Reply: ...
+
+    def reply_to(self, item: Item, task: Task) -> Reply:
+        chat = Chat(item.history or [], task.sessions.get(item.id) or uuid.uuid4().hex)
+        return self.ask(item.question, task.retrieval_only, chat)
 
 
 def _checked(reply: Reply, retrieval_only: bool) -> Reply:

@@ -15,17 +15,19 @@ from rag.models.needs import Needs
 from rag.models.threads import POLL_SECONDS
 from rag.records.schema import Record, Usage
 from rag.systems.base import Resources
-from rag.systems.outside import BilledFailure, OutsideSystem, Reply
+from rag.systems.outside import BilledFailure, Chat, ChatSystem, Reply
 from rag.systems.replies import as_reply, usage_of
 from rag.systems.targets import described, imported, ordinal, source_of
 from rag.systems.tokens import counted, listening
 
 
-class PythonSystem(OutsideSystem):
+class PythonSystem(ChatSystem):
     """The object `given`, or else the one that `system.function` names.
 
     With a `system.timeout` of 0 there is no limit, and a plain function runs in the thread that asks.
     """
+
+    history_advice = "Give a function with a second parameter called history."
 
     def __init__(self, settings: Settings, study: Resources, given: Any = None) -> None:
         super().__init__(settings, study)
@@ -35,6 +37,14 @@ class PythonSystem(OutsideSystem):
     @property
     def name(self) -> str:
         return f"python: {self.function}"
+
+    @cached_property
+    def takes_history(self) -> bool:
+        target = self._loaded[0]
+        try:
+            return "history" in list(inspect.signature(getattr(target, "query", target)).parameters)[1:]
+        except (TypeError, ValueError):
+            return False
 
     def needs(self) -> Needs:
         place = self.function.rpartition(":")[0]
@@ -56,18 +66,21 @@ class PythonSystem(OutsideSystem):
 
     def prepare(self) -> None:
         self.target = self._loaded[0]
-        self.call: Callable[[str], Any] = getattr(self.target, "query", self.target)
+        self.call: Callable[..., Any] = getattr(self.target, "query", self.target)
         if not callable(self.call) or inspect.isclass(self.target):
             what = "a class" if inspect.isclass(self.target) else f"of type {type(self.target).__name__}"
             raise InputError(f"The system is {what}. Give a function of one question, or a llama-index query engine.")
         try:
-            inspect.signature(self.call).bind("question")
+            inspect.signature(self.call).bind("question", **self._arguments(Chat()))
         except TypeError as error:
-            raise InputError(f"The system must take the question as its one argument: {error}.") from None
+            raise InputError(f"The system must take the question, and may take history: {error}.") from None
         except ValueError:  # a compiled function may have no signature
             return
 
-    def ask(self, question: str, retrieval_only: bool = False) -> Reply:
+    def _arguments(self, chat: Chat) -> dict[str, Any]:
+        return {"history": chat.messages} if self.takes_history else {}
+
+    def ask(self, question: str, retrieval_only: bool = False, chat: Chat | None = None) -> Reply:
         outcome: Future[Reply] = Future()
         awaited: list[Future] = []
 
@@ -75,7 +88,7 @@ class PythonSystem(OutsideSystem):
             value, heard = None, list[Any]()
             try:
                 with listening() as heard:
-                    value = self._returned(question, retrieval_only, awaited)
+                    value = self._returned(question, retrieval_only, chat or Chat(), awaited)
                 reply = as_reply(value)
                 reply.usage = reply.usage or counted(heard)
                 outcome.set_result(reply)
@@ -98,7 +111,7 @@ class PythonSystem(OutsideSystem):
                 raise CallFailed(f"no reply in {self.timeout:g} s (system.timeout)")
         return outcome.result()
 
-    def _returned(self, question: str, retrieval_only: bool, awaited: list[Future]) -> Any:
+    def _returned(self, question: str, retrieval_only: bool, chat: Chat, awaited: list[Future]) -> Any:
         def settled(value: Any) -> Any:
             if not inspect.isawaitable(value):
                 return value
@@ -108,9 +121,9 @@ class PythonSystem(OutsideSystem):
                 raise error
             return value
 
-        if retrieval_only and hasattr(self.target, "retriever"):
+        if retrieval_only and hasattr(self.target, "retriever") and not self.takes_history:
             return {"chunks": _retrieved(self.target, question)}
-        value = settled(self.call(question))
+        value = settled(self.call(question, **self._arguments(chat)))
         return settled(value.get_response()) if hasattr(value, "get_response") else value
 
 

@@ -19,7 +19,7 @@ from starlette.routing import Route
 
 from rag.corpus import Corpus
 from rag.errors import CallFailed, InputError
-from rag.records.schema import Item
+from rag.records.schema import Item, Turn
 from rag.systems.base import Task
 from rag.systems.pipeline.system import PipelineSystem
 
@@ -31,6 +31,7 @@ log = logging.getLogger("rag")
 
 class Query(BaseModel):
     question: str = Field(pattern=r"\S", max_length=10_000)
+    history: list[Turn] | None = None
 
 
 def make_app(pipeline: PipelineSystem, documents: Corpus) -> Starlette:
@@ -38,7 +39,7 @@ def make_app(pipeline: PipelineSystem, documents: Corpus) -> Starlette:
         return JSONResponse({"post": [SEARCH, CHAT], "body": {"question": "…"}})
 
     async def answer(task: Task, request: Request) -> JSONResponse:
-        item = Item(id="question", question=await _question(request))
+        item = Item(id="question", **dict(await _query(request)))
         try:
             await run_in_threadpool(pipeline.answer, [item], task, lambda item: None)
         except (InputError, CallFailed) as error:
@@ -49,6 +50,7 @@ def make_app(pipeline: PipelineSystem, documents: Corpus) -> Starlette:
         if item.error:
             raise HTTPException(502, item.error)
         fields = {"chunks"} if task.retrieval_only else {"answer", "chunks", "cited", "truncated", "usage"}
+        fields |= {"standalone_question"} if item.follows_up else set()
         return JSONResponse(item.model_dump(mode="json", include=fields))
 
     routes = [Route("/", describe)]
@@ -58,7 +60,7 @@ def make_app(pipeline: PipelineSystem, documents: Corpus) -> Starlette:
     return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
 
 
-async def _question(request: Request) -> str:
+async def _query(request: Request) -> Query:
     # A web page can reach loopback under a name of its own, and must not read the corpus that way.
     if request.headers.get("Host", "localhost").partition(":")[0].lower() not in ("127.0.0.1", "localhost"):
         raise HTTPException(403, "Address this server as 127.0.0.1 or localhost.")
@@ -67,8 +69,10 @@ async def _question(request: Request) -> str:
     if int(request.headers["Content-Length"]) > MAX_BYTES:
         raise HTTPException(413, f"A request has at most {MAX_BYTES:,} bytes.")
     try:
-        return Query.model_validate_json(await asyncio.wait_for(request.body(), READ_SECONDS)).question
-    except (ValidationError, ClientDisconnect, TimeoutError):
+        return Query.model_validate_json(await asyncio.wait_for(request.body(), READ_SECONDS))
+    except (ValidationError, ClientDisconnect, TimeoutError) as error:
+        if isinstance(error, ValidationError) and error.errors()[0]["loc"][:1] == ("history",):
+            raise HTTPException(400, 'Send the history as [{"role": "user", "content": "…"}, …].') from None
         raise HTTPException(
             400, 'Send JSON such as {"question": "…"}, with a text of 1 to 10,000 characters.'
         ) from None

@@ -8,6 +8,7 @@ from typing import Any
 from rag.errors import InputError, nearest
 from rag.models.keys import read_key
 from rag.models.transport import Unreadable
+from rag.systems.outside import Chat
 
 # Only the template is searched, once, so nothing in a question or a chunk is ever expanded.
 PLACE = re.compile(r"(\$\{\w+\})|\{\{ ?(\w+) ?\}\}|\{(\w+)\}")
@@ -38,11 +39,17 @@ def environment(template: Any, setting: str) -> dict[str, str]:
 
 
 def filled(template: Any, values: Mapping[str, Any]) -> Any:
-    """A text that is one placeholder alone takes the value's own type, such as a list of chunks."""
+    """A text that is one placeholder alone takes the value's own type, such as a list of chunks.
+
+    A history is a list of messages where it stands alone, is spliced into a list, and is a transcript within a text.
+    """
     if isinstance(template, dict):
         return {name: filled(inner, values) for name, inner in template.items()}
     if isinstance(template, list):
-        return [filled(inner, values) for inner in template]
+        spliced = (
+            filled(inner, values) if _is_history(inner, values) else [filled(inner, values)] for inner in template
+        )
+        return [entry for entries in spliced for entry in entries]
     if not isinstance(template, str):
         return template
 
@@ -50,7 +57,14 @@ def filled(template: Any, values: Mapping[str, Any]) -> Any:
         return values.get("".join(match.groups("")), match[0])
 
     whole = PLACE.fullmatch(template)
-    return value(whole) if whole else PLACE.sub(lambda match: str(value(match)), template)
+    if not whole:
+        return PLACE.sub(lambda match: str(value(match)), template)
+    return value(whole).messages if isinstance(value(whole), Chat) else value(whole)
+
+
+def _is_history(template: Any, values: Mapping[str, Any]) -> bool:
+    whole = PLACE.fullmatch(template) if isinstance(template, str) else None
+    return bool(whole and isinstance(values.get("".join(whole.groups(""))), Chat))
 
 
 def follow(value: Any, path: str, setting: str, whole: str = "the reply") -> Any:

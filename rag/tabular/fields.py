@@ -3,12 +3,14 @@
 import contextlib
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from rag.corpus.loading import SUFFIXES
 from rag.errors import InputError
+from rag.records.conversations import MOST_TURNS
 from rag.tabular.cells import as_list, as_object, as_text, as_texts, is_blank, is_missing, split_at_pipes
 from rag.tabular.columns import Row
 from rag.tabular.peers import read_benchmark_fields
@@ -137,7 +139,7 @@ def _one_or_more(cell: Any) -> str | list[str] | None:
 GUESS_HOLDS: dict[str, Callable[[list[Any]], bool]] = {
     "id": lambda cells: len(set(map(as_text, cells))) == len(cells),
     "type": partial(_converts, as_text),
-    "conversation": partial(_converts, as_text),
+    "conversation": lambda cells: max(Counter(map(as_text, cells)).values(), default=0) <= MOST_TURNS,
     "history": partial(_converts, as_turns),
     "source_document": _names_files,
     "source_passage": partial(_converts, _one_or_more),

@@ -140,7 +140,10 @@ def problems(test_set: QuestionSet, corpus: Corpus) -> list[str]:
 
 
 def stratified(questions: list[Question], limit: int | None, document: str = "") -> list[Question]:
-    """`limit` questions, taken from each type in turn. Those on `document` are a stratum of their own."""
+    """`limit` questions, taken from each type in turn. Those on `document` are a stratum of their own.
+
+    A follow-up needs the turns before it, so a conversation's share is taken from its start.
+    """
     if limit is None:
         return questions
     seen: Counter[str | None] = Counter()
@@ -150,4 +153,10 @@ def stratified(questions: list[Question], limit: int | None, document: str = "")
         turns[question.id] = seen[stratum]
         seen[stratum] += 1
     chosen = set(sorted(turns, key=turns.__getitem__)[:limit])
-    return [question for question in questions if question.id in chosen]
+    shares = Counter(question.conversation for question in questions if question.id in chosen)
+    taken = []
+    for question in questions:
+        if shares[question.conversation] if question.conversation else question.id in chosen:
+            shares[question.conversation] -= 1
+            taken.append(question)
+    return taken

@@ -22,10 +22,10 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
     frame = frames.means([run], by)
     rate, items = frames.pass_rate(run.record), run.record.items
     caption = f"{run.name}: no row has a label, so there is no pass rate."
+    talks = any(item.conversation for item in items)
     if rate.n:
-        caption = (
-            f"{run.name}: {round(rate.mean * rate.n, 1):g} of {rate.n} questions pass, {with_interval(*rate[:3])}."
-        )
+        counted = f"{round(rate.mean * rate.n, 1):g} of {rate.n} questions pass"
+        caption = f"{run.name}: {'the pass rate is' if talks else counted + ','} {with_interval(*rate[:3])}."
     unlabelled = sum(passed(item) is None for item in items)
     if lost := sum(item.judge_error is not None for item in items):
         caption = f"{lost} of {len(items)} rows are unscored, in whole or part, because the judge failed. {caption}"
@@ -35,17 +35,24 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
     if errors := sum(item.error is not None for item in items):
         notes.append(f"{errors} ended in an error, and count as not passing.")
     if (clusters := len({item.cluster for item in items})) < len(items):
-        notes.append(f"The {len(items)} answers count as {clusters} rows: one for a question, its repeats and copies.")
+        unit = "a conversation, or for a question" if talks else "a question"
+        notes.append(f"The {len(items)} answers count as {clusters} rows: one for {unit}, its repeats and copies.")
+    if unseen := sum(item.history_unseen for item in items):
+        notes.append(f"The system could not be given the history of {unseen} rows, and was asked without it.")
     if rate.n and unlabelled:
         notes.append(f"{unlabelled} have no label, and are not in the pass rate.")
     if corrected := corrected_pass_rate(run.record).estimate:
         notes.append(f"The rule's pass rate, corrected by a person's random sample: {with_interval(*corrected[:3])}.")
     if by:
         groups = sorted(set(frame[by]))
-        header = ["metric", *(name(group) if by == "type" else f"{name(by)}: {group}" for group in groups)]
+        header = ["metric", *(name(group) if by in ("type", "turn") else f"{name(by)}: {group}" for group in groups)]
         return Table(frame, header, _grid(frame, "metric", by, groups), caption, [READING, *notes])
-    rows = [(name(r.metric), number(r.mean), interval(r.low, r.high), f"{r.n} of {r.rows}") for r in frame.itertuples()]
-    return Table(frame, ["metric", "mean", "95% interval", "rows"], rows, caption, notes)
+    header = ["metric", "mean", "95% interval", "rows"]
+    rows = [[name(r.metric), number(r.mean), interval(r.low, r.high), f"{r.n} of {r.rows}"] for r in frame.itertuples()]
+    if len({item.follows_up for item in items}) > 1:
+        split = {line[0]: line[1:] for line in _grid(frames.means([run], "turn"), "metric", "turn", frames.TURNS)}
+        header, rows = [*header, *(f"{turn}s" for turn in frames.TURNS)], [row + split[row[0]] for row in rows]
+    return Table(frame, header, rows, caption, notes)
 
 
 def scores(runs: Sequence[NamedRecord], metrics: Sequence[str] | None = frames.HEADLINE) -> Table:

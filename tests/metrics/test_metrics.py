@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rag.metrics.metric import Check, Metric, Part
-from rag.metrics.registry import CITATION_METRICS, METRICS
+from rag.metrics.registry import METRICS, RETRIEVAL_METRICS
 from rag.metrics.score import Code, Undefined, save_scores, saved_score
 from rag.metrics.text import without_sources
 from rag.records.schema import Chunk, Citation, Claim, Claims, Item, Verdict
@@ -32,7 +32,7 @@ def scores(found):
 
 
 def citation_scores(item):
-    return {name: METRICS[name].without_judge(item) for name in CITATION_METRICS}
+    return {name: METRICS[name].without_judge(item) for name in RETRIEVAL_METRICS}
 
 
 def test_a_case_worked_by_hand():

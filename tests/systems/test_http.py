@@ -8,7 +8,7 @@ import pytest
 from rag.cli import main
 from rag.config import parse_settings
 from rag.errors import CallFailed, InputError
-from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.models import transport
 from rag.runner.serving import serve
 from rag.study import Study
@@ -189,7 +189,7 @@ def test_a_run_outlives_its_server_and_holds_no_key(server, study_folder, capsys
 
 def test_our_pipeline_scores_the_same_through_http(study_folder, monkeypatch, tmp_path):
     changes = ["chunking.headers=true", "retrieval.mode=bm25", "retrieval.top_k=2", "generator.max_tokens=12"]
-    options = {"limit": 3, "metrics": [*CITATION_METRICS, "conciseness", "readability"]}
+    options = {"limit": 3, "metrics": [*RETRIEVAL_METRICS, "conciseness", "readability"]}
     inside = Study.load(study_folder / "rag.toml", changes).evaluate(2, **options)
     monkeypatch.setenv("RAG_CACHE", str(tmp_path / "cold"))
     study = Study.load(study_folder / "rag.toml", changes)

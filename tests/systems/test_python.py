@@ -83,7 +83,7 @@ def test_junk_is_an_error(value):
         as_reply(value)
 
 
-@pytest.mark.parametrize("target", ["text", dict, lambda question, history: ""])
+@pytest.mark.parametrize("target", ["text", dict, lambda question, user: ""])
 def test_what_cannot_take_a_question_is_refused_before_the_run(target):
     with pytest.raises(InputError):
         prepared(target, 1)

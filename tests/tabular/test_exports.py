@@ -13,7 +13,7 @@ import rag
 from rag.cli import main
 from rag.corpus import load_corpus
 from rag.errors import InputError
-from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.tabular.answers import read_answers
 from rag.tabular.spreadsheets import CELL_LIMIT, csv_text, unguarded
 from tests.analysis.made_up import full_run, item, saved
@@ -85,7 +85,7 @@ def test_a_data_frame_scores_as_its_exports_do_inside_a_study_and_outside(study_
         text = corpus.documents[rows[0]["source_document"]].text
         row |= {"response": "It is so.", "contexts": ["Nothing to the point.", text[: int(len(text) * share)]]}
     monkeypatch.chdir(study_folder)
-    metrics = [*CITATION_METRICS, "conciseness"]
+    metrics = [*RETRIEVAL_METRICS, "conciseness"]
     first = rag.score(pd.DataFrame(rows), metrics=metrics)
     assert (first.items[0].scores["reciprocal_rank"], first.items[0].chunks[1].start) == (0.5, 0)
     assert first.path.parent == study_folder / "results"

@@ -55,13 +55,13 @@ def copies_of(
             texts = _paraphrases([row.question for row in questions], writer, cache)
         made = [
             row.model_copy(
-                update={"id": f"{row.id}-{name}", "question": text, "original": row.cluster, "made_by": MADE_BY + kind}
+                update={"id": f"{row.id}-{name}", "question": text, "original": row.origin, "made_by": MADE_BY + kind}
             )
             for row, text in zip(questions, texts, strict=True)
             if text.strip() and text != row.question and keeps_meaning(row.question, text)
-            if (kind, row.cluster, text) not in had
+            if (kind, row.origin, text) not in had
         ]
-        had |= {(kind, row.cluster, row.question) for row in made}
+        had |= {(kind, row.origin, row.question) for row in made}
         if made or copy == 1:
             log.info("%s: copies of %d of %d questions", name, len(made), len(questions))
         found += made

@@ -78,7 +78,7 @@ def run_robustness(
     for name, settings in systems.items():
         for answer in (True, False):
             questions = [row for row in [*asked.questions, *copies] if (row.cluster in answered) == answer]
-            if not (questions := [row for row in questions if answer or row.passages]):
+            if not (questions := [row for row in questions if answer or row.passages or row.conversation]):
                 continue
             logging.getLogger("rag").info(
                 "%s: %s %d", name, "answering" if answer else "retrieving for", len(questions)
@@ -98,7 +98,7 @@ def run_robustness(
 def _row(retriever: str, item: Item) -> Asked:
     return Asked(
         retriever=retriever,
-        original=item.cluster,
+        original=item.origin,
         kind=(item.made_by or "").removeprefix(MADE_BY) if item.original else ORIGINAL,
         question=item.question,
         answer=item.answer,

@@ -12,7 +12,7 @@ from rag.config.parsing import WrongSetting
 from rag.config.sweep import SweepSettings
 from rag.errors import InputError, nearest
 from rag.experiments.sweep.record import Cell
-from rag.metrics.registry import CITATION_METRICS, METRICS
+from rag.metrics.registry import METRICS, RETRIEVAL_METRICS
 
 ANSWER_METRICS = ("factual_correctness", "semantic_similarity", "answer_relevancy", "faithfulness", "context_recall")
 MAX_CELLS = 1000
@@ -57,7 +57,7 @@ def expand(
 
 def chosen_metrics(plan: SweepSettings) -> list[str]:
     """The one that ranks comes first."""
-    usual = CITATION_METRICS if plan.retrieval_only else ANSWER_METRICS
+    usual = RETRIEVAL_METRICS if plan.retrieval_only else ANSWER_METRICS
     names = plan.metrics or usual
     chosen = list(dict.fromkeys([plan.metric or (usual[0] if usual[0] in names else names[0]), *names]))
     for name in chosen:
@@ -65,9 +65,9 @@ def chosen_metrics(plan: SweepSettings) -> list[str]:
             raise InputError(f"sweep: there is no metric {name}. The nearest is {nearest(name, known)}.")
     if not plan.retrieval_only:
         return chosen
-    if chosen[0] not in CITATION_METRICS:
-        raise InputError(f"sweep: {chosen[0]} needs answers. Rank retrieval by one of {', '.join(CITATION_METRICS)}.")
-    return [name for name in chosen if name in CITATION_METRICS]
+    if chosen[0] not in RETRIEVAL_METRICS:
+        raise InputError(f"sweep: {chosen[0]} needs answers. Rank retrieval by one of {', '.join(RETRIEVAL_METRICS)}.")
+    return [name for name in chosen if name in RETRIEVAL_METRICS]
 
 
 def _axes(grid: dict[str, Any], prefix: str = "") -> dict[str, Axis]:

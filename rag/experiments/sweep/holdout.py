@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, replace
 
 from rag.config import Settings
-from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.runner.workspace import Workspace
 from rag.systems.registry import make_system
 from rag.tabular.questions import QuestionSet, stratified
@@ -43,7 +43,7 @@ def _split(workspace: Workspace, settings: Settings) -> Split:
             return Split(tuning, replace(test, questions=unseen), f"{how}{less}.")
     # Rewordings of one question, and its exact copies, must fall on the same side.
     firsts: dict[str, str] = {}
-    groups = {question.id: firsts.setdefault(question.wording, question.cluster) for question in test.questions}
+    groups = {q.id: q.cluster if q.conversation else firsts.setdefault(q.wording, q.cluster) for q in test.questions}
     types = {groups[question.id]: question.type or "" for question in test.questions}
     if not settings.sweep.confirm or len(types) < FEWEST_TO_SPLIT:
         return Split(test, replace(test, questions=[]), f"There is no separate tuning set, so {test.path.name} served.")
@@ -60,7 +60,9 @@ def _sample(asked: QuestionSet, count: int | None, metric: str) -> QuestionSet:
     """A few questions are better spent on those that the metric can score."""
     if count is None or count >= len(asked.questions):
         return asked
-    scorable = [q for q in asked.questions if (q.passages if metric in CITATION_METRICS else not q.unanswerable)]
+    scorable = [q for q in asked.questions if (q.passages if metric in RETRIEVAL_METRICS else not q.unanswerable)]
+    useful = {q.cluster for q in scorable if q.conversation} | {q.id for q in scorable}
+    scorable = [q for q in asked.questions if (q.cluster if q.conversation else q.id) in useful]  # whole conversations
     return replace(
         asked, questions=stratified(asked.questions if metric == "pass" else scorable or asked.questions, count)
     )

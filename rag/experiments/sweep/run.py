@@ -19,7 +19,7 @@ from rag.experiments.sweep.leaderboard import estimate, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
 from rag.experiments.sweep.result import Sweep
 from rag.experiments.sweep.trials import ANSWERING, SweepRunner, fingerprint
-from rag.metrics.registry import CITATION_METRICS
+from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.records.files import validated
 from rag.runner import provenance
 from rag.runner.journal import open_journal
@@ -82,9 +82,9 @@ def run_sweep(
         raise InputError("The limit must be at least 1.")
     cells, skipped = expand(plan.grid, plan.cells, lambda *each: study.changed(*each).settings(plan.phase))
     start, metrics = study.settings(plan.phase).model_copy(update={"sweep": plan}), chosen_metrics(plan)
-    retrieval_only = plan.retrieval_only or set(metrics) <= set(CITATION_METRICS)
+    retrieval_only = plan.retrieval_only or set(metrics) <= set(RETRIEVAL_METRICS)
     split = split_questions(study, start, metrics[0], limit)
-    if (plan.screen or metrics[0] in CITATION_METRICS) and not any(q.passages for q in split.tuning.questions):
+    if (plan.screen or metrics[0] in RETRIEVAL_METRICS) and not any(q.passages for q in split.tuning.questions):
         raise InputError(f"{split.tuning.path.name}: no question cites a passage, so retrieval can't be scored.")
     record = SweepRecord(
         created=provenance.now(),
@@ -128,7 +128,7 @@ def _screen(runner: SweepRunner, cells: Cells, asked: QuestionSet, record: Sweep
     merits = {}
     for cell, settings in sorted(cells, key=lambda pair: pair[1].chunking.model_dump_json()):
         with _blaming(cell):
-            cell.screening = trial = runner.trial(settings, asked, list(CITATION_METRICS), retrieval_only=True)
+            cell.screening = trial = runner.trial(settings, asked, list(RETRIEVAL_METRICS), retrieval_only=True)
         if trial is None:
             return
         totals = [sum(filter(None, trial.scores[metric].values())) for metric in ("source_hit", "reciprocal_rank")]

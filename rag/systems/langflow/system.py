@@ -22,7 +22,7 @@ from rag.records.files import read_json, write_json
 from rag.records.schema import Usage
 from rag.systems.langflow.flows import COLLECTION, PLACES, Flow, Tweaks, check_places
 from rag.systems.langflow.replies import answer_of, chunks_of, outputs_of, usage_of
-from rag.systems.outside import OutsideSystem, Reply, with_every_try_billed
+from rag.systems.outside import Chat, ChatSystem, Reply, with_every_try_billed
 from rag.systems.templates import environment, filled
 
 log = logging.getLogger("rag")
@@ -30,7 +30,13 @@ CHUNKS = "Chunks"
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-class LangflowSystem(OutsideSystem):
+class LangflowSystem(ChatSystem):
+    history_advice = "A flow remembers only what it was asked. Write each turn as a row, with one conversation id."
+
+    @property
+    def keeps_sessions(self) -> bool:
+        return True
+
     @property
     def name(self) -> str:
         own = self.settings.langflow
@@ -82,10 +88,10 @@ class LangflowSystem(OutsideSystem):
         if ingest:
             self.tweaks = _into(self._collection(ingest), self.flow, self.tweaks)
 
-    def ask(self, question: str, retrieval_only: bool = False) -> Reply:
-        return with_every_try_billed(partial(self._ask, question, retrieval_only))
+    def ask(self, question: str, retrieval_only: bool = False, chat: Chat | None = None) -> Reply:
+        return with_every_try_billed(partial(self._ask, question, retrieval_only, (chat or Chat()).session))
 
-    def _ask(self, question: str, retrieval_only: bool, billed: list[Usage]) -> Reply:
+    def _ask(self, question: str, retrieval_only: bool, session: str, billed: list[Usage]) -> Reply:
         # Langflow returns its outputs together, and any other component only in a run of its own.
         wanted = [*([] if retrieval_only else [self.answer_from]), *self.chunks_from]
         inner = {component.id for component in self.flow.components if component.kind != "output"}
@@ -93,6 +99,8 @@ class LangflowSystem(OutsideSystem):
         for alone in dict.fromkeys(id if id in inner else "" for id in wanted):
             ids = [alone] if alone else [id for id in wanted if id not in inner]
             body = self._run(self.tweaks) | {"input_value": question, "output_component": alone}
+            # Each run adds the question to its session's memory, so a run for chunks alone has a session apart.
+            body["session_id"] = session if self.answer_from in ids else f"{session}-{alone or CHUNKS}"
             part = self.service.call("POST", self.credentials, partial(self._reply, ids, billed), json=body)
             reply.answer = reply.answer or part.answer
             reply.chunks = None if reply.chunks is None else [*reply.chunks, *(part.chunks or [])]

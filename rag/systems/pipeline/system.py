@@ -16,7 +16,7 @@ from rag.errors import CallFailed
 from rag.models.cache import stopwatch
 from rag.models.needs import Key, Needs, server_keys
 from rag.models.threads import in_threads
-from rag.records.schema import Chunk, Item, Record
+from rag.records.schema import Chunk, Item, Record, Usage
 from rag.systems.base import Resources, System, Task
 from rag.systems.pipeline.context import Context
 
@@ -29,6 +29,10 @@ class PipelineSystem(System):
     def __init__(self, settings: Settings, study: Resources) -> None:
         super().__init__(settings, study)
         self._context: Context | None = None
+
+    @property
+    def takes_history(self) -> bool:
+        return True
 
     def needs(self) -> Needs:
         settings, retrieval, store = self.settings, self.settings.retrieval, self.settings.store
@@ -53,15 +57,21 @@ class PipelineSystem(System):
         context = self._context_of(task.documents or self.study.corpus)
         engine = None if task.oracle else self.query_engine(context.corpus, may_decline=not task.retrieval_only)
 
+        if follow_ups := [item for item in items if item.follows_up]:
+            from rag.systems.pipeline.condensing import condense
+
+            condense(follow_ups, context)
+            items = [item for item in items if not item.error]
+
         def retrieve(item: Item) -> list[Any]:
             hits = []
             with stopwatch() as watch:
                 try:
-                    hits = engine.retrieve(QueryBundle(item.question)) if engine else _cited(item, context)
+                    hits = engine.retrieve(QueryBundle(_asked(item))) if engine else _cited(item, context)
                     item.chunks = list(map(chunk_of, hits))
                 except CallFailed as failure:  # of an embedder behind an endpoint
                     item.error = str(failure)
-            item.seconds = watch.seconds
+            item.seconds = watch.seconds + ((item.seconds or 0) if item.follows_up else 0)
             return hits
 
         found = in_threads(retrieve, items, context.cache.at_once(), "Retrieving")
@@ -78,6 +88,10 @@ class PipelineSystem(System):
         if self._context is None or self._context.corpus is not documents:
             self._context = Context(documents, self.settings, self.study.cache, self.study.cache_folder / "chroma")
         return self._context
+
+
+def _asked(item: Item) -> str:
+    return item.standalone_question or item.question
 
 
 def _cited(item: Item, context: Context) -> list[Any]:
@@ -105,8 +119,10 @@ def _generate(rows: list[tuple[Item, list[Any]]], context: Context) -> None:
     for repeat, batch in by_repeat.items():
         progress = f"Answering, repeat {repeat}" if repeat else "Answering"
         complete = partial(synthesizer.llm.complete_all, progress=progress, repeat=repeat)
-        answers = synthesizer.answer_all([(item.question, hits) for item, hits in batch], complete)
+        answers = synthesizer.answer_all([(_asked(item), hits) for item, hits in batch], complete)
         for (item, _), answer in zip(batch, answers, strict=True):
-            item.answer, item.error, item.usage = answer.response, answer.error, answer.usage
+            condensing = item.usage if item.follows_up else None
+            item.answer, item.error = answer.response, answer.error
+            item.usage = condensing + (answer.usage or Usage()) if condensing else answer.usage
             item.cited, item.truncated = answer.cited, answer.truncated
             item.seconds = round((item.seconds or 0) + answer.seconds, 2)
