@@ -15,7 +15,7 @@ MOVED = {
     "rag.views.site.freezing": ["rag.compat.rendering"],
     "rag.views.site.kernel": ["rag.compat.rendering"],
     "rag.views.site.local": ["rag.compat.rendering"],
-    "rag.views.site.paging": ["rag.site.paging"],
+    "rag.views.site.paging": ["rag.site.build"],
     "rag.views.site.prose": ["rag.site.prose"],
     "rag.views.site.replay": ["rag.site.replay"],
     "rag.views.sweep": ["rag.experiments.sweep.result", "rag.experiments.sweep.ladder"],

@@ -1,5 +1,6 @@
 """The parts of a page that are HTML. Each displays itself as the last line of a cell."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,19 +9,19 @@ from IPython.display import HTML
 from jinja2 import PackageLoader
 from markupsafe import Markup
 
-from rag.analysis.rows import ERROR, UNLABELLED, outcome
-from rag.config import PHASES
-from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS, Item
-from rag.site import links, paging
+from rag.analysis.diagnosis import cause_of
+from rag.analysis.rows import outcome
+from rag.records.schema import FAIL_GENERATION, Item
+from rag.site import links
 from rag.site.site import UNMEASURED, Site
 from rag.views import wording
+from rag.views.browser import MARKS, ListedRun, RowBrowser
 from rag.views.cards import card
-from rag.views.html import TEMPLATES, styled
+from rag.views.html import TEMPLATES, asset, styled
 
 if TYPE_CHECKING:
     from rag.run import Run
 
-MARKS = {PASS: "✓", FAIL_RETRIEVAL: "R", FAIL_GENERATION: "G", FAIL_QUESTION: "Q", ERROR: "!", UNLABELLED: "–"}
 MOST_IN_GRID, MOST_FAILURES = 200, 50
 GLANCE = ("pass", "source_hit", "faithfulness")
 
@@ -31,6 +32,7 @@ def _shown(run: "Run", text: str | None) -> str:
 
 SITE_TEMPLATES = TEMPLATES.overlay(loader=PackageLoader("rag.site"))
 SITE_TEMPLATES.globals = TEMPLATES.globals | {
+    "cause_of": cause_of,
     "links": links,
     "marks": MARKS,
     "outcome": outcome,
@@ -100,24 +102,15 @@ def summaries(site: Site, runs: Sequence["Run"]) -> HTML:
 
 
 def raw_outputs(site: Site) -> HTML:
-    """Every question with each run's row, under filters."""
-    items = [item for run in site.runs for item in run.items]
-    labels = set(map(outcome, items))
-    phases = sorted({run.record.phase for run in site.runs if run.record.phase is not None})
-    filters = {
-        "phase": {str(phase): f"{phase}: {PHASES.get(phase, 'other')}" for phase in phases},
-        "type": {kind: wording.name(kind) for kind in sorted({item.type or "untyped" for item in items})},
-        "label": {label: label for label in MARKS if label in labels},
-        "run": {run.name: site.title(run) for run in site.runs},
-    }
-
-    def html(questions: paging.Questions) -> Markup:
-        template = SITE_TEMPLATES.get_template("questions.html")
-        return Markup(template.render(site=site, questions=questions, card=card, facets=paging.facets).strip())
-
-    first, *later = paging.parts(_by_question(site.runs))
-    paging.write_parts(site.study.root, later, html)
-    return block("raw_outputs.html", first=html(first), later=bool(later), filters=filters)
+    """The row browser, over every run. Its rows go in files beside the page, which Quarto then need not read."""
+    browser = RowBrowser([ListedRun(run.name, site.title(run), run.record, site.badges(run)) for run in site.runs])
+    folder = site.study.root / links.ROWS_WHILE_RENDERING
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name, script in browser.scripts():
+        (folder / name).write_text(script, encoding="utf-8")
+    html = browser.html(f"/{links.ROWS}") if site.runs else ""
+    return block("raw_outputs.html", browser=html, css=Markup(asset("browser.css")))
 
 
 def grid(site: Site) -> HTML:
@@ -141,7 +134,7 @@ def example(site: Site) -> HTML:
     return block("example.html", row=next(found, None), card=card)
 
 
-def _by_question(runs: Sequence["Run"]) -> paging.Questions:
+def _by_question(runs: Sequence["Run"]) -> list[dict["Run", Item]]:
     """Two test sets may use one id for different questions, so the text is part of the key."""
     questions: dict[tuple[str, str], dict[Run, Item]] = defaultdict(dict)
     for run in runs:

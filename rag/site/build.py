@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rag.errors import InputError
-from rag.site import methods, paging, replay
+from rag.site import links, methods, replay
 from rag.site.site import Site
 from rag.study import Study
 
@@ -41,10 +41,16 @@ def before_render() -> None:
 
 
 def after_render() -> None:
-    """Finish the rendered site: no script from another server, and the later rows of the raw outputs in place."""
+    """Finish the rendered site: no script from another server, and the rows of the raw outputs in place."""
     output = Path(os.environ["QUARTO_PROJECT_OUTPUT_DIR"])
     remove_widget_loaders(output)
-    paging.move_parts(Path.cwd(), output)
+    move_parts(Path.cwd(), output)
+
+
+def move_parts(root: Path, site: Path) -> None:
+    if (root / links.ROWS_WHILE_RENDERING).is_dir():
+        shutil.rmtree(site / links.ROWS, ignore_errors=True)
+        shutil.move(root / links.ROWS_WHILE_RENDERING, site / links.ROWS)
 
 
 def remove_widget_loaders(site: Path) -> None:

@@ -1,17 +1,14 @@
 """Addresses of rows on the page of raw outputs. Quarto makes them relative, so they work from any page."""
 
-import re
 from urllib.parse import urlencode
 
 from rag.analysis.rows import NamedRecord
 from rag.records.schema import Item
+from rag.views.browser import anchor
 
 RAW_OUTPUTS = "/report/raw_outputs.html"
-
-
-def anchor(run: NamedRecord, item: Item) -> str:
-    """Such as `phase_2_20261225-q014`. Other characters are spelled out, so two rows never share an anchor."""
-    return re.sub(r"[^A-Za-z0-9_-]", lambda found: f".{ord(found[0]):x}.", f"{run.name}-{item.id}")
+ROWS = "report/rows"  # in the site: the row browser's files
+ROWS_WHILE_RENDERING = ".cache/rows"  # in the study, until Quarto has made the site's folder
 
 
 def row(run: NamedRecord, item: Item) -> str:

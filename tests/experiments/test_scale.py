@@ -7,7 +7,6 @@ import pytest
 import rag
 from rag.cli import main
 from rag.experiments.generate.filters import ANSWERABILITY_MODEL
-from rag.site import paging
 from rag.systems.pipeline.synthesizer import REFUSAL
 
 OWN = {"levy.txt": "Each boat that ties up at the quay pays six crowns.", "fish.txt": "Herring catches doubled in May."}
@@ -61,10 +60,3 @@ def test_a_reader_answers_with_a_span_and_its_source_or_declines(study):
     assert (found.answer, found.cited) == ("six crowns\n\nSource: levy.txt", ["levy.txt"])
     assert found.annotation.label == "PASS"
     assert missing.answer == REFUSAL
-
-
-@pytest.mark.parametrize(("rows", "first"), [(300, 300), (900, 500), (2800, 100)])
-def test_the_raw_page_holds_fewer_rows_of_a_large_study_and_loses_none(rows, first):
-    questions = [{"run": number} for number in range(rows)]
-    parts = list(paging.parts(questions))
-    assert len(parts[0]) == first and [row for part in parts for row in part] == questions

@@ -51,6 +51,12 @@ def records(folder: Path) -> dict[Path, bytes]:
     return {path: path.read_bytes() for name in ("results", "tests") for path in (folder / name).rglob("*.json")}
 
 
+def listed_rows(folder: Path) -> dict:
+    """What the row browser is given of every row."""
+    script = (folder / "list.js").read_text(encoding="utf-8")
+    return json.JSONDecoder().raw_decode(script, script.index("{"))[0]
+
+
 def publish(folder: Path, paths: list[str]) -> None:
     text = (folder / "rag.toml").read_text(encoding="utf-8")
     text, found = re.subn(r"(?ms)^published = \[.*?\]", f"published = {json.dumps(paths)}", text)

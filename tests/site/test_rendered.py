@@ -1,6 +1,5 @@
 """The project's site, rendered once: what its files hold, and how it reads in a browser."""
 
-import json
 import re
 from collections import Counter
 from urllib.parse import unquote, urlsplit
@@ -31,13 +30,14 @@ SCORED = (
 
 @pytest.fixture(scope="module")
 def pages(rendered):
-    """The raw outputs with all their later rows."""
     read = (rendered.folder / name for name in rendered.pages)
-    texts = {path: path.read_text(encoding="utf-8") for path in read}
-    for part in (rendered.folder / "report" / "rows").glob("[0-9]*.js"):
-        rows = json.loads(part.read_text(encoding="utf-8").partition(" = ")[2].removesuffix(";"))
-        texts[rendered.folder / "report" / "raw_outputs.html"] += rows
-    return {path: BeautifulSoup(text, "html.parser") for path, text in texts.items()}
+    return {path: BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser") for path in read}
+
+
+@pytest.fixture(scope="module")
+def rows(rendered):
+    listed = studies.listed_rows(rendered.folder / "report" / "rows")
+    return [row | listed["runs"][row["run"]] for question in listed["questions"] for row in question["rows"]]
 
 
 @pytest.fixture
@@ -45,8 +45,9 @@ def html(rendered, pages):
     return lambda name: pages[rendered.folder / f"{name}.html"]
 
 
-def test_no_link_or_anchor_is_broken(rendered, pages):
+def test_no_link_or_anchor_is_broken(rendered, pages, rows):
     anchors = {path.resolve(): {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
+    anchors[(rendered.folder / RAW).resolve()] |= {row["anchor"] for row in rows}
     broken = []
     for path, page in pages.items():
         for tag in page.select("[href], [src]"):
@@ -116,14 +117,13 @@ def test_raw_outputs_come_before_evaluation(html):
     assert order[order.index("Notebooks") + 1].startswith("Phase 0")
 
 
-def test_every_row_of_every_run_is_there_once(rendered, html):
-    rows = html("report/raw_outputs").select(".site-row")
-    counts = Counter(row["data-run"] for row in rows)
+def test_every_row_of_every_run_is_there_once(rendered, rows):
+    counts = Counter(row["run"] for row in rows)
     for path in (rendered.study / name for name in studies.published(rendered.study)):
         assert counts[path.stem] == len(load_record(path).items)
     assert (counts["tests-your_run"], counts["retrieved"], counts["made elsewhere"]) == (5, 1, 2)
     assert counts["long"] == studies.LONG_RUN
-    assert len({row["id"] for row in rows}) == len(rows)
+    assert len({row["anchor"] for row in rows}) == len(rows)
 
 
 def test_other_runs_are_badged_and_stay_out_of_the_grid(html):
@@ -174,23 +174,24 @@ def test_every_page_loads_cleanly_and_fits(page, folders, rendered):
         assert page.evaluate("window.planted") is None, name
 
 
-def test_filters_narrow_the_rows_and_survive_a_reload(page):
+def test_filters_narrow_the_rows_and_survive_a_reload(page, rows):
     page.goto(RAW)
-    while page.locator("#more").is_visible():
-        before = page.locator(".site-row").count()
-        page.click("#more")
-        page.wait_for_function(f"document.querySelectorAll('.site-row').length > {before}")
-    shown, total = page.locator(".site-row:visible"), page.locator(".site-row").count()
-    wanted = ".site-row"
+    left = rows
     for name, value in {"phase": "3", "type": "factual", "label": "PASS"}.items():
         page.select_option(f"select[name={name}]", value)
-        wanted += f'[data-{name}="{value}"]'
-        assert 0 < shown.count() < total
-        assert shown.count() == page.locator(wanted).count() == page.locator(f"{wanted}:visible").count()
-    count = shown.count()
+        left = [row for row in left if row[name] == value]
+        expect(page.locator("#rag-shown")).to_have_text(f"{len(left)} of {len(rows):,} rows")
     page.reload()
-    expect(page.locator("#shown")).to_have_text(f"{count} of {total} rows")
-    assert page.locator(".site-question:visible").count() <= shown.count()
+    assert left and page.locator(".rag-row").evaluate_all("rows => rows.map(row => row.id)") == [
+        row["anchor"] for row in left
+    ]
+
+
+def test_any_run_can_be_set_beside_another(page):
+    page.goto(RAW)
+    page.select_option("select[name=run]", label="Phase 3")
+    page.select_option("select[name=beside]", label="Phase 2")
+    expect(page.locator(".rag-entry").first.locator(".rag-line > b")).to_have_text(["Phase 2", "Phase 3"])
 
 
 def test_a_grid_cell_opens_its_row(page):
@@ -201,9 +202,8 @@ def test_a_grid_cell_opens_its_row(page):
     expect(page.locator(f'[id="{anchor}"] .rag-question')).to_be_in_viewport()
 
 
-def test_a_link_shows_its_row_whatever_the_filters(page):
-    page.goto(RAW)
-    anchor = page.locator('.site-row[data-phase="3"]').last.get_attribute("id")
+def test_a_link_shows_its_row_whatever_the_filters(page, rows):
+    anchor = [row["anchor"] for row in rows if row["phase"] == "3"][-1]
     page.goto(f"{RAW}?phase=0#{anchor}")
     expect(page.locator(f'[id="{anchor}"] .rag-question')).to_be_in_viewport()
 
@@ -214,21 +214,21 @@ def test_a_long_run_s_later_rows_come_when_a_link_or_a_filter_wants_them(page):
     page.goto(f"{RAW}#long-far{LONG_RUN - 1}")
     expect(page.locator(f"#long-far{LONG_RUN - 1} .rag-question")).to_be_in_viewport()
     page.goto(f"{RAW}?run=long&label=error")
-    expect(page.locator(".site-row:visible .site-line")).to_contain_text("window.planted = 1")
+    expect(page.locator(".rag-row:visible .rag-line")).to_contain_text("window.planted = 1")
     assert page.evaluate("window.planted") is None
 
 
 def test_a_run_s_link_shows_only_its_rows(page):
     page.goto("index.html")
     page.locator('[data-run="tests-your_run"] a').click()
-    expect(page.locator(".site-row:visible")).to_have_count(5)
+    expect(page.locator(".rag-row:visible")).to_have_count(5)
 
 
 def test_markup_in_an_answer_stays_text(page):
     page.goto("report/failures.html")
     page.evaluate(UNFOLD)
     page.get_by_role("link", name=ODD_ID, exact=True).click()
-    answer = page.locator(".site-row[open] .rag-answer")
+    answer = page.locator(".rag-row[open] .rag-answer")
     expect(answer).to_be_visible()
     assert answer.text_content() == MARKUP
     assert answer.locator("*").count() == 0

@@ -101,7 +101,8 @@ def test_a_newer_run_does_not_take_the_published_one_s_place(empty):
 def test_one_id_in_two_test_sets_is_two_questions(empty):
     for name in "ab":
         save_record(made_up.run(made_up.item(question=name)).record, empty / f"results/{name}.json")
-    assert blocks.raw_outputs(Site(rag.Study.load())).data.count('class="site-question"') == 2
+    blocks.raw_outputs(Site(rag.Study.load()))
+    assert len(studies.listed_rows(empty / ".cache" / "rows")["questions"]) == 2
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 (() => {
   const ON_A_PAGE = 50, IN_PRINT = 500; // questions
   const { runs, questions, defaults, marks, anyFailure, cardsInAPart } = ragList;
+  const ownAddress = document.currentScript.src; // empty where the page holds all the scripts
   const byId = (id) => document.getElementById("rag-" + id);
   const form = byId("browser").querySelector("form");
   const fields = [...form.elements];
@@ -133,11 +134,10 @@
   // ---- Cards
 
   function arrived(part) {
-    const folder = byId("browser").dataset.folder;
     if (ragCards[part]) return;
-    if (!folder) return new Promise((done) => addEventListener("DOMContentLoaded", done));
+    if (!ownAddress) return new Promise((done) => addEventListener("DOMContentLoaded", done));
     return new Promise((onload, onerror) => {
-      document.head.append(Object.assign(document.createElement("script"), { src: folder + "/" + part + ".js", onload, onerror }));
+      document.head.append(Object.assign(document.createElement("script"), { src: new URL(part + ".js", ownAddress), onload, onerror }));
     });
   }
 
