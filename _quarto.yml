@@ -53,6 +53,7 @@ website:
           - docs/metrics.md
           - docs/judges.md
           - docs/review.md
+          - docs/report.md
           - docs/compare.md
           - docs/gates.md
           - docs/sweep.md

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rag.views.decision import Decision
     from rag.views.history import History
     from rag.views.report import Report
+    from rag.views.table import Table
 
 Bars = Mapping[str, float] | None
 
@@ -117,7 +118,7 @@ def report(run: Run | Path | str, baseline: Run | Path | str | None = None, *, s
         except InputError as error:  # the gates may have been written for another kind of run
             notices.append(f"The study's gates can't be applied to this run. {error}")
     inputs = [*study.store.inputs, *(each.path for each in (candidate, earlier) if each)]
-    return Report(candidate, earlier, decision, notices, inputs)
+    return Report(candidate, earlier, decision, _repairs(candidate, study), notices, inputs)
 
 
 def history(study: Study, metrics: Iterable[str] | str | None = None, phase: int | None = None) -> "History":
@@ -135,6 +136,14 @@ def review_questions(study: Study, path: Path | str) -> "ipywidgets.Widget":
     from rag.views.widget import DraftReview
 
     return DraftReview(study.root / path, study.store.corpus()).box
+
+
+def _repairs(run: Run, study: Study) -> list["Table"]:
+    """The tables of the newest diagnosis of this run, if it has one."""
+    from rag.experiments.diagnose.result import diagnosis_of
+
+    found = diagnosis_of(run.record, study.store)
+    return [found.table(), found.repairs()] if found and found.first else []
 
 
 def _gate(kind: str, key: str, bar: float) -> Gate:

@@ -75,6 +75,7 @@ class Experiment:
 EXPERIMENTS = {
     experiment.name: experiment
     for experiment in [
+        Experiment("diagnose", "record:DiagnoseRecord", "result:Diagnosis"),
         Experiment("sweep", "record:SweepRecord", "result:Sweep"),
         Experiment("drift", "record:DriftRecord", "result:Drift"),
         Experiment("generate", "record:GenerationRecord", "result:Generation", kind="generation", group="questions"),

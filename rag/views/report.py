@@ -22,6 +22,7 @@ from rag.views.browser import MARKS, ListedRun, RowBrowser, anchor
 from rag.views.comparison import Comparison
 from rag.views.decision import Decision
 from rag.views.html import asset, render, stylesheet
+from rag.views.table import Table
 
 SIGNATURE = '<meta name="generator" content="RAG Logbook report">'
 RESTRICTED = "This report holds text of a corpus that may not be passed on."
@@ -36,6 +37,7 @@ class Report:
     run: NamedRecord
     baseline: NamedRecord | None = None
     decision: Decision | None = None
+    repairs: Sequence[Table] = ()  # what `rag diagnose` measured
     notices: Sequence[str] = ()
     inputs: Sequence[Path] = ()  # the files that it may not replace
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from rag.experiments.diagnose.record import Attempt, DiagnoseRecord, Retried, run_hash
 from rag.records.runs import load_record, save_record
 from rag.records.schema import FAIL_GENERATION, Annotation, Record
 from tests.analysis import made_up
@@ -98,10 +99,20 @@ def add_records(folder: Path) -> None:
     save_record(outside_run(), folder / "tests/results/outside_20310101.json")
     save_record(repeated_run(), folder / "tests/results/repeats_20310101.json")
 
+    save_record(diagnosis(study), folder / "tests/results/diagnose_20310101.json")
+
     (folder / "results/damaged.json").write_text('{"format": 1, "items": [', encoding="utf-8")
     tests = [{"nodeid": "tests/test_a.py::test_a", "outcome": "passed"}, {"nodeid": MARKUP, "outcome": "failed"}]
     report = {"created": 1924992000, "duration": 3, "exitcode": 1, "tests": tests}
     (folder / "test-results.json").write_text(json.dumps(report), encoding="utf-8")
+
+
+def diagnosis(run: Record) -> DiagnoseRecord:
+    before, after = Attempt(passed=False, answer=MARKUP), Attempt(passed=True, answer="It was held.")
+    row = Retried(
+        id="q1", question="What of the rate?", failed=True, unchanged=before, repaired={"no declining": after}
+    )
+    return DiagnoseRecord(created=run.created, run="phase_3", run_hash=run_hash(run), items=[row])
 
 
 def missing(reason: str) -> None:

@@ -1,0 +1,1 @@
+"""Which stage of the pipeline loses the most questions, measured by repairing one at a time."""

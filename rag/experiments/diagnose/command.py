@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_workspace
+
+
+def diagnose(
+    path: Annotated[Path, typer.Argument(metavar="RUN", help="A run of the study's own pipeline.")],
+    limit: Annotated[int | None, typer.Option(min=1, help="Ask only this many of the failures.")] = None,
+    passes: Annotated[int, typer.Option(min=0, help="How many passes to ask again, to see what a repair breaks.")] = 10,
+    output: Annotated[Path | None, typer.Option(help="Default: results/diagnose_YYYYMMDD.json.")] = None,
+    corpus: CorpusFolder = None,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Ask the failed questions again with one stage repaired, and name the stage to fix first."""
+    from rag.experiments.diagnose import run
+
+    study = open_workspace(config, overrides, corpus=corpus)
+    result = run.diagnose(study, path.resolve(), limit=limit, passes=passes, output=output and output.resolve())
+    print(f"{result!r}\n\n{result.path}")
+    exit_if_failed(result.failures)

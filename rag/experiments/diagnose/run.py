@@ -1,0 +1,177 @@
+"""Ask a run's failed questions again, with one stage of the pipeline repaired at a time."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rag.analysis.rows import NamedRecord, outcome, passed
+from rag.config import Settings
+from rag.errors import InputError, resumable
+from rag.experiments.diagnose.record import Attempt, DiagnoseRecord, Retried, run_hash
+from rag.experiments.diagnose.repairs import REPAIRS
+from rag.experiments.diagnose.result import Diagnosis
+from rag.experiments.registry import EXPERIMENTS
+from rag.records.files import validated
+from rag.records.schema import FAIL_QUESTION, FAIL_RETRIEVAL, Item, Question, Record
+from rag.runner import provenance
+from rag.runner.loop import run_phase
+from rag.runner.options import RunOptions
+from rag.runner.workspace import Workspace
+from rag.tabular.questions import QuestionSet, stratified
+
+log = logging.getLogger("rag")
+DIAGNOSE = EXPERIMENTS["diagnose"]
+# What decides an answer comes from the record. The judge, the budget and the store are the study's.
+OF_THE_RUN = ("chunking", "retrieval", "embeddings", "abstention", "generator", "prompt")
+
+
+@resumable()
+def diagnose(
+    study: Workspace,
+    run: NamedRecord | Path | str | None = None,
+    *,
+    limit: int | None = None,
+    passes: int = 10,
+    output: Path | str | None = None,
+    replay: Path | str | None = None,
+) -> Diagnosis:
+    """Find the stage of the study's pipeline that loses the most of a run's questions.
+
+    Each failure, or `limit` of them, is asked again with each repair, and so are `passes` of the questions that passed.
+    Saves `results/diagnose_DATE.json`. `replay` opens a record instead.
+    """
+    if replay:
+        return DIAGNOSE.open(study, replay)
+    if run is None:
+        raise InputError("Give the run to diagnose, as a Run or as the path of its record.")
+    if (limit is not None and limit < 1) or passes < 0:
+        raise InputError("Give a limit from 1, and a number of passes from 0.")
+    name, record = (Path(run).stem, study.store.open(run)) if isinstance(run, Path | str) else (run.name, run.record)
+    DIAGNOSE.check_output(study, output)
+    asker = RepairRunner(study, name, record.phase, _settings_of(record, name, study))
+    if record.provenance.corpus_hash != study.corpus.hash:
+        log.warning("The documents are not those that %s was made with. It is diagnosed on today's.", name)
+    failed, sampled, left_out = _chosen(record, name, limit, passes)
+    rows = asker.retry(failed, sampled)
+    first = asker.runs[0] if asker.runs else record
+    found = DiagnoseRecord(
+        created=provenance.now(),
+        phase=record.phase,
+        config=first.config | {"run": {"limit": limit, "passes": passes}},
+        provenance=provenance.of_runs(asker.runs or [record], indexed=[]),
+        run=name,
+        run_hash=run_hash(record),
+        left_out=left_out,
+        items=rows,
+    )
+    return DIAGNOSE.save(study, found, output)
+
+
+@dataclass
+class RepairRunner:
+    """Asks questions of the pipeline as a run had it, and repaired. One budget holds for all of its `runs`."""
+
+    study: Workspace
+    name: str
+    phase: int | None
+    settings: Settings
+    runs: list[Record] = field(default_factory=list)
+
+    def retry(self, failed: list[Question], sampled: list[Question]) -> list[Retried]:
+        """First with no repair, since today's judge, or today's answer, may differ from the run's."""
+        if not failed:
+            return []
+        failed_ids, questions = {question.id for question in failed}, [*failed, *sampled]
+        unchanged = self._ask("no repair", self.settings, questions)
+        rows = {id: _row(item, id in failed_ids) for id, item in unchanged.items()}
+        as_before = [one for one in questions if rows[one.id].unchanged.passed is (one.id not in failed_ids)]
+        for repair in REPAIRS:
+            asked = [one for one in as_before if repair.applies(unchanged[one.id])]
+            if any(one.id in failed_ids for one in asked):
+                for id, item in self._ask(repair.name, repair.change(self.settings), asked, repair.oracle).items():
+                    rows[id].repaired[repair.name] = _attempt(item)
+        return list(rows.values())
+
+    def _ask(self, label: str, settings: Settings, questions: list[Question], oracle: bool = False) -> dict[str, Item]:
+        log.info("%s: asking %d", label.capitalize(), len(questions))
+        budget = settings.cost.budget
+        paid = sum(
+            spent.paid.cost or 0 for run in self.runs if run.costs for spent in (run.costs.system, run.costs.judge)
+        )
+        stopped = InputError(
+            f"The budget of {budget:g} stopped the diagnosis. Run it again with a higher one to resume."
+        )
+        if budget and paid >= budget:
+            raise stopped
+        cost = settings.cost.model_copy(update={"budget": budget - paid if budget else 0})
+        # With no phase, a passage can be handed over from a document that the run had not indexed.
+        options = RunOptions(None if oracle else self.phase, metrics=("source_hit",), oracle=oracle, label=label)
+        test_set = QuestionSet(Path(f"{self.name}.json"), questions)
+        run = run_phase(self.study, settings.model_copy(update={"cost": cost}), test_set, options)
+        if run.stopped:
+            raise stopped
+        self.runs.append(run)
+        return {item.id: item for item in run.items}
+
+
+def _settings_of(record: Record, name: str, study: Workspace) -> Settings:
+    if not record.own_pipeline or not all(isinstance(record.config.get(section), dict) for section in OF_THE_RUN):
+        raise InputError(
+            f"{name} is not a run of the study's own pipeline, so its stages can't be repaired. "
+            "rag report gives the causes of failure for any run."
+        )
+    if record.oracle:
+        raise InputError(f"{name} was handed the cited passages. Diagnose a run that retrieved its own.")
+    sections = {section: record.config[section] for section in OF_THE_RUN}
+    sections["prompt"] = {key: value for key, value in sections["prompt"].items() if key != "template"}
+    recorded, own = validated(Settings, sections, name), study.settings(record.phase)
+    for section in ("generator", "embeddings"):  # a record from elsewhere must not choose where a key is sent
+        theirs, ours = getattr(recorded, section), getattr(own, section)
+        for key in ("base_url", "api_key_env") if theirs.base_url else ():
+            if (value := getattr(theirs, key)) != getattr(ours, key):
+                raise InputError(
+                    f"{name} used another {section}.{key} than the study's. To use it, add --set {section}.{key}={value}"
+                )
+    return own.model_copy(update={section: getattr(recorded, section) for section in (*OF_THE_RUN, "system")})
+
+
+def _chosen(record: Record, name: str, limit: int | None, passes: int) -> tuple[list[Question], list[Question], int]:
+    """The failed questions to ask, a sample of the passes, and the number of failed questions left out."""
+    if all(passed(item) is None for item in record.items):
+        raise InputError(f"{name} has no labels, so nothing is known to have failed. Diagnose a run with answers.")
+    failed = {item.question_id: item for item in record.items if passed(item) is False}
+    good = {item.question_id: item for item in record.items if passed(item) and item.question_id not in failed}
+    asked = stratified([_question(item) for item in failed.values() if outcome(item) != FAIL_QUESTION], limit)
+    sampled = stratified(list(map(_question, good.values())), passes) if passes else []
+    return asked, sampled, len(failed) - len(asked)
+
+
+def _question(item: Item) -> Question:
+    """It is asked alone, so it keeps the history that it had in the run and leaves its conversation."""
+    fields = item.model_dump(include=set(Question.model_fields) - {"original", "conversation"})
+    return Question.model_validate(fields | {"id": item.question_id})
+
+
+def _row(item: Item, failed: bool) -> Retried:
+    hit = item.scores.get("source_hit")
+    return Retried(
+        id=item.id,
+        question=item.question,
+        failed=failed,
+        unanswerable=item.unanswerable,
+        indexed=item.in_knowledge_base is not False,
+        had_passage=outcome(item) != FAIL_RETRIEVAL if hit is None else hit == 1,
+        unchanged=_attempt(item),
+    )
+
+
+def _attempt(item: Item) -> Attempt:
+    verdict = None if item.error else passed(item)
+    return Attempt(
+        passed=verdict,
+        answer=item.answer,
+        truncated=item.truncated,
+        declined=bool(item.abstained),
+        error=item.error,
+        judge_error=item.judge_error,
+    )
