@@ -56,7 +56,7 @@ def main() -> None:
         for damage in DAMAGES:
             study = rag.Study(Path(folder), SOUND, damage.settings)
             limit = WRITER_LIMIT if WRITER in damage.settings else None
-            run = study.evaluate(damage.phase, limit=limit, metrics=["source_hit"])
+            run = study.evaluate(damage.phase, limit=limit, metrics=["correctness"])
             found = rag.diagnose(study, run, passes=2)
             right += found.first == damage.stage
             passes = f"{sum(bool(passed(item)) for item in run.items)} of {len(run.items)}"

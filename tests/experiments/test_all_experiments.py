@@ -25,6 +25,7 @@ OUTPUTS = [
     "sweep --ladder --output",
     "drift log.csv --output",
     "drift log.csv --drafts",
+    "diagnose run.json --output",
     "robustness --output",
     "probe --output",
     "interference --output",
@@ -74,7 +75,8 @@ def test_two_outputs_never_share_a_file(no_work, command, capsys):
 
 @pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "validation"])
 def test_an_interrupt_shows_no_traceback_in_a_notebook(no_work, name):
-    arguments = {"drift": ["log.csv"], "sweep": [{"retrieval.top_k": [1]}]}.get(name, [])
+    runs = sorted(RELEASED.glob("phase_2*.json"))[:1]
+    arguments = {"diagnose": runs, "drift": ["log.csv"], "sweep": [{"retrieval.top_k": [1]}]}.get(name, [])
     with pytest.raises(KeyboardInterrupt) as caught:
         getattr(rag, name)(rag.Study.load(), *arguments)
     assert caught.value._render_traceback_() == ["Interrupted."]

@@ -21,7 +21,7 @@ def generator(body):
     """Copies the fact if it is in the prompt, a word to a token. A shy prompt makes it decline, unless forbidden."""
     prompt = body["messages"][-1]["content"]
     asked = prompt.partition("Question:")[2]
-    fact = next((fact for word, (_, fact) in FACTS.items() if word in asked and fact in prompt), None)
+    fact = next((fact for word, (_, fact) in FACTS.items() if word in asked and fact[:-1] in prompt), None)
     forbidden = "Never say" in asked
     text = (
         fact if fact and (forbidden or "Be shy" not in asked) else "It was Napoleon." if forbidden else "I don't know."
@@ -51,7 +51,7 @@ def study(tmp_path, endpoint):
 
 
 def evaluated(study, *settings, phase=2):
-    return study.changed(*settings).evaluate(phase, metrics=["source_hit"])
+    return study.changed(*settings).evaluate(phase, metrics=["correctness"])
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_failure_that_only_a_person_saw_is_no_recovery(study):
 def test_one_budget_holds_for_all_the_repairs(study, endpoint):
     run = evaluated(study, "prompt.after=Be shy, please.")
     before = len(endpoint.requests)
-    with pytest.raises(rag.InputError, match="budget of 2.5 stopped"):
+    with pytest.raises(rag.InputError, match=r"budget of 2\.5 stopped"):
         rag.diagnose(study.changed("cost.system_input=1", "cost.budget=2.5"), run)
     assert len(endpoint.requests) - before <= 3
 

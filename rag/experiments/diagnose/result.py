@@ -35,7 +35,8 @@ class Diagnosis(Result[DiagnoseRecord]):
             return f"No question of {self.record.run} failed again, so there is nothing to repair."
         stage, (rows, proved) = next(iter(self._ranked.items()))
         shown = f"a repair recovers {proved} of those" if proved else "no repair recovers those"
-        return f"Fix first: {stage.name}. {stage.meaning} That loses {len(rows)} of the {len(self._lost)} failures, and {shown}."
+        share = f"{len(rows)} of {len(self._lost)} failure{'s' * (len(self._lost) > 1)}"
+        return f"Fix first: {stage.name}. {stage.meaning} That accounts for {share}, and {shown}."
 
     @property
     def failures(self) -> list[str]:

@@ -23,6 +23,7 @@ log = logging.getLogger("rag")
 DIAGNOSE = EXPERIMENTS["diagnose"]
 # What decides an answer comes from the record. The judge, the budget and the store are the study's.
 OF_THE_RUN = ("chunking", "retrieval", "embeddings", "abstention", "generator", "prompt")
+SCORED = ("correctness", "source_hit")  # the pass rule asks for whatever else it needs
 
 
 @resumable()
@@ -105,7 +106,7 @@ class RepairRunner:
             raise stopped
         cost = settings.cost.model_copy(update={"budget": budget - paid if budget else 0})
         # With no phase, a passage can be handed over from a document that the run had not indexed.
-        options = RunOptions(None if oracle else self.phase, metrics=("source_hit",), oracle=oracle, label=label)
+        options = RunOptions(None if oracle else self.phase, metrics=SCORED, oracle=oracle, label=label)
         test_set = QuestionSet(Path(f"{self.name}.json"), questions)
         run = run_phase(self.study, settings.model_copy(update={"cost": cost}), test_set, options)
         if run.stopped:
@@ -129,9 +130,8 @@ def _settings_of(record: Record, name: str, study: Workspace) -> Settings:
         theirs, ours = getattr(recorded, section), getattr(own, section)
         for key in ("base_url", "api_key_env") if theirs.base_url else ():
             if (value := getattr(theirs, key)) != getattr(ours, key):
-                raise InputError(
-                    f"{name} used another {section}.{key} than the study's. To use it, add --set {section}.{key}={value}"
-                )
+                advice = f"To use it, add --set {section}.{key}={value}"
+                raise InputError(f"{name} used another {section}.{key} than the study's. {advice}")
     return own.model_copy(update={section: getattr(recorded, section) for section in (*OF_THE_RUN, "system")})
 
 
