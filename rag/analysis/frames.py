@@ -6,7 +6,17 @@ import pandas as pd
 
 from rag.analysis.diagnosis import by_cause
 from rag.analysis.intervals import Estimate, cluster_means, mean_of, mean_score
-from rag.analysis.rows import ANSWERABLE_RELEVANCY, ERROR, UNLABELLED, NamedRecord, outcome, passed, scores, titles
+from rag.analysis.rows import (
+    ANSWERABLE_RELEVANCY,
+    ERROR,
+    UNLABELLED,
+    NamedRecord,
+    idle_metrics,
+    outcome,
+    passed,
+    scores,
+    titles,
+)
 from rag.errors import InputError
 from rag.records.schema import LABELS, Item, Record
 
@@ -40,6 +50,8 @@ def means(runs: Sequence[NamedRecord], by: str | None = None, metrics: Sequence[
     frame = long_frame(runs)
     if metrics is not None:
         frame = pd.concat([frame[frame.metric == metric] for metric in metrics])
+    else:
+        frame = frame[~frame.metric.isin(idle_metrics(*(run.record for run in runs)))]
     keys = ["run", "title", *([by] if by else []), "metric"]
     groups = frame.groupby(keys, sort=False)
     rows = [(*key, *mean_score(_per_question(group)), group.cluster.nunique()) for key, group in groups]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from rag.errors import InputError, nearest
-from rag.metrics.registry import LOWER_IS_BETTER, METRICS
+from rag.metrics.registry import LOWER_IS_BETTER, MARK_METRICS, METRICS
 from rag.records.schema import PASS, Chunk, Citation, Item, Record
 
 ERROR, UNLABELLED = "error", "unlabelled"
@@ -69,10 +69,17 @@ def scores(record: Record) -> Iterator[tuple[Item, str, float | None, str]]:
 
 def metrics_of(*records: Record) -> list[str]:
     """The pass rate, then every metric that any row has."""
-    metrics = ["pass", *_scored_metrics(*records)]
+    idle = idle_metrics(*records)
+    metrics = ["pass", *(metric for metric in _scored_metrics(*records) if metric not in idle)]
     if "answer_relevancy" in metrics:
         metrics.insert(metrics.index("answer_relevancy") + 1, ANSWERABLE_RELEVANCY)
     return list(dict.fromkeys(metrics))
+
+
+def idle_metrics(*records: Record) -> tuple[str, ...]:
+    """Those on citation marks, if no answer has one and there are others to show. They are shown only by name."""
+    cites = any(item.marks for record in records for item in record.items)
+    return () if cites or set(_scored_metrics(*records)) <= set(MARK_METRICS) else MARK_METRICS
 
 
 def known_metric(name: str, *records: Record) -> str:

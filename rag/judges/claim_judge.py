@@ -13,6 +13,7 @@ from rag.corpus.manifest import checksum
 from rag.judges import fitting
 from rag.judges.asking import JsonEndpoint
 from rag.judges.base import Judge, JudgeFailed, Reply
+from rag.judges.citing import CitationCheck
 from rag.judges.second_opinion import SecondOpinion
 from rag.metrics.metric import Check, Metric
 from rag.metrics.score import Score
@@ -132,8 +133,11 @@ class ClaimJudge(Judge):
         self._rate_correctness(rows)
         self._rate(rows, Check.RELEVANCY, self.relevancy)
         self._rate(rows, Check.SIMILARITY, self.similarity)
-        self._split(rows)
+        citing = [(row, CitationCheck(row.item)) for row in rows if row.wants(Check.CITATIONS) and not row.item.marks]
+        citing = [(row, check) for row, check in citing if check.marked.marks]
+        self._split(rows, citing={id(row) for row, _ in citing})
         self._verify(rows)
+        self._check_citations([(row, check) for row, check in citing if row.wants(Check.CITATIONS)])
         return [{metric.name: _score(row, metric) for metric in ms} for row, ms in zip(rows, wanted, strict=True)]
 
     def _rate_correctness(self, rows: list[Row]) -> None:
@@ -171,12 +175,13 @@ class ClaimJudge(Judge):
         rows = [row for row in rows if row.wants(check) and check not in row.item.ratings]
         _keep(rows, check, _ask(method, [row.reply for row in rows]))
 
-    def _split(self, rows: list[Row]) -> None:
+    def _split(self, rows: list[Row], citing: set[int]) -> None:
         jobs = []
         for row in rows:
             item = row.item
-            if row.wants(*ON_ANSWER) and not row.claims.answer:
-                jobs.append((row, row.claims.answer, ON_ANSWER, row.answer))
+            served = ON_ANSWER | ({Check.CITATIONS} if id(row) in citing else set())
+            if row.wants(*served) and not row.claims.answer:
+                jobs.append((row, row.claims.answer, served, row.answer))
             if row.wants(*ON_REFERENCE) and not row.claims.reference:
                 if item.expected_claims and item.reference == item.expected_answer:
                     row.claims.reference = [Claim(**claim.model_dump()) for claim in item.expected_claims]
@@ -210,6 +215,21 @@ class ClaimJudge(Judge):
                 claim.chunks = verdicts
             else:
                 [claim.other] = verdicts
+
+    def _check_citations(self, citing: list[tuple[Row, CitationCheck]]) -> None:
+        """Each task has one passage, so that a judge which reads only the likeliest can't pass over a cited one."""
+        for row, check in citing:
+            check.take_claims(row.claims.answer)
+        while jobs := [(row, check, query) for row, check in citing for query in check.unanswered()]:
+            tasks = [Task(claim, row.question, (check.passage(ranks),)) for row, check, (claim, ranks) in jobs]
+            for (row, check, query), verdicts in zip(jobs, self.verify(tasks), strict=True):
+                if isinstance(verdicts, JudgeFailed):
+                    row.failed[Check.CITATIONS] = verdicts
+                else:
+                    [check.verdicts[query]] = verdicts
+            citing = [(row, check) for row, check in citing if row.wants(Check.CITATIONS)]
+        for row, check in citing:
+            check.save(row.claims.answer)
 
     def _vector(self, text: str) -> np.ndarray:
         """A long text is read whole: the mean of its pieces."""

@@ -56,7 +56,7 @@ class LLMJudge(ClaimJudge):
         if not item.references:
             checks = {check for check in checks if Part.REFERENCE not in check.parts}
         by_chunk = chunks * len(checks & {Check.ANSWER_VS_CHUNKS, Check.REFERENCE_VS_CHUNKS})
-        whole = checks - {Check.ANSWER_VS_CHUNKS, Check.REFERENCE_VS_CHUNKS, Check.SIMILARITY}
+        whole = checks - {Check.ANSWER_VS_CHUNKS, Check.REFERENCE_VS_CHUNKS, Check.SIMILARITY, Check.CITATIONS}
         calls = 1 + bool(checks & ON_ANSWER) + bool(checks & ON_REFERENCE) + len(whole) + by_chunk
         chunks_read = by_chunk + chunks * (Check.ANSWER_VS_CONTEXT in checks)
         return self._spent(calls, calls * TOKENS_A_CALL + chunks_read * chunk_tokens)

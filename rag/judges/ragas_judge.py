@@ -7,6 +7,7 @@ from rag.judges.base import JudgeFailed
 from rag.judges.llm import TOKENS_A_CALL, LLMJudge
 from rag.metrics.metric import Metric
 from rag.metrics.passing import PADDED
+from rag.metrics.registry import MARK_METRICS
 from rag.metrics.score import Code, Score, Undefined
 from rag.models.cache import CallCache
 from rag.records.schema import Item, Spent
@@ -20,13 +21,13 @@ STOCK = {
     "factual_correctness": "FactualCorrectness",
     "semantic_similarity": "SemanticSimilarity",
 }
-FOR_THE_LABEL = ("correctness", PADDED.name)
+OUR_OWN = ("correctness", PADDED.name, *MARK_METRICS)
 NOT_GIVEN = Undefined(Code.NOT_SCORED, "the ragas judge does not give this metric")
 INSTRUCTION_TOKENS = 680
 
 
 class StockRagasJudge(LLMJudge):
-    """ragas can't tell a refusal or give a label, so those are asked as the llm judge asks them."""
+    """ragas has no refusals, citation marks or labels, so those are asked as the llm judge asks them."""
 
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         super().__init__(settings, cache)
@@ -43,7 +44,7 @@ class StockRagasJudge(LLMJudge):
     def score(self, items: list[Item], wanted: list[list[Metric]]) -> list[dict[str, Score]]:
         from rag.judges.stock_ragas import LocalEmbedding, stock_score
 
-        own = super().score(items, [[m for m in metrics if m.name in FOR_THE_LABEL] for metrics in wanted])
+        own = super().score(items, [[m for m in metrics if m.name in OUR_OWN] for metrics in wanted])
         scores = [{m.name: found.get(m.name, NOT_GIVEN) for m in ms} for found, ms in zip(own, wanted, strict=True)]
         jobs = [(number, name) for number, found in enumerate(scores) for name in found if name in STOCK]
         if any(name in ("answer_relevancy", "semantic_similarity") for _, name in jobs):

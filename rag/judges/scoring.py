@@ -45,7 +45,7 @@ def score_items(
 
 
 def _forget_verdicts(item: Item) -> None:
-    item.claims, item.ratings, item.written_back = None, {}, []
+    item.claims, item.marks, item.ratings, item.written_back = None, [], {}, []
     item.abstained, item.reference_declines, item.closest_reference = None, False, 0
     item.judge_error = item.proposal = None
 

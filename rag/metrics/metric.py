@@ -30,6 +30,7 @@ class Check(StrEnum):
     ANSWER_VS_CHUNKS = auto()  # each chunk alone
     REFERENCE_VS_ANSWER = auto()
     REFERENCE_VS_CHUNKS = auto()
+    CITATIONS = auto()  # the answer's claims against the chunks that their marks point to
     CORRECTNESS = auto()
     RELEVANCY = auto()
     SIMILARITY = auto()
@@ -45,6 +46,7 @@ _PARTS = {
     Check.ANSWER_VS_CHUNKS: [Part.CHUNKS],
     Check.REFERENCE_VS_ANSWER: [Part.REFERENCE],
     Check.REFERENCE_VS_CHUNKS: [Part.REFERENCE, Part.CHUNKS],
+    Check.CITATIONS: [Part.CHUNKS],
     Check.CORRECTNESS: [Part.REFERENCE],
     Check.RELEVANCY: [Part.QUESTION],
     Check.SIMILARITY: [Part.REFERENCE],

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rag.errors import InputError, nearest
-from rag.metrics import formulas, ragas_scores, retrieval, text
+from rag.metrics import citations, formulas, ragas_scores, retrieval, text
 from rag.metrics.metric import Check, Metric, Part
 from rag.metrics.score import NO_CHUNKS
 
@@ -35,6 +35,8 @@ _LISTED = [
     Metric("noise_sensitivity_irrelevant", formulas.noise_in_irrelevant, _NOISE, higher_is_better=False),
     Metric("hallucination", formulas.hallucination, _UNGROUNDED, higher_is_better=False),
     Metric("self_knowledge", formulas.self_knowledge, _UNGROUNDED),
+    Metric("citation_precision", citations.precision, [Check.CITATIONS]),
+    Metric("citation_recall", citations.recall, [Check.CITATIONS]),
     Metric("semantic_similarity", formulas.semantic_similarity, [Check.SIMILARITY], on_refusal=None),
     Metric("conciseness", text.conciseness, [Part.ANSWER, Part.REFERENCE]),
     Metric("readability", text.readability, [Part.ANSWER, Part.ANSWERABLE]),
@@ -43,6 +45,7 @@ _LISTED = [
 METRICS = {metric.name: metric for metric in _LISTED}
 RAGAS_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
 RETRIEVAL_METRICS = tuple(metric.name for metric in _LISTED if Part.ANSWER not in metric.parts)
+MARK_METRICS = tuple(metric.name for metric in _LISTED if Check.CITATIONS in metric.checks)
 LOWER_IS_BETTER = tuple(metric.name for metric in _LISTED if not metric.higher_is_better)
 
 

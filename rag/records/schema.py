@@ -111,6 +111,7 @@ class Chunk(StrictModel):
     end: int | None = None
     score: float | None = None
     header: str = Field("", description="The line that the generator saw above the text: the date and title.")
+    aliases: list[str] = Field([], description="Its id, title and address, by which an answer may cite it.")
     text: str
 
     @property
@@ -148,6 +149,20 @@ class Claim(StrictModel):
     other: Verdict | None = Field(None, description="Against the reference, or for its own claims against the answer.")
     chunks: list[Verdict] = Field([], description="Against each chunk, in rank order.")
     context: Verdict | None = Field(None, description="Against all the chunks joined.")
+    cited: bool = Field(False, description="A citation mark in its sentence points to chunks that support it.")
+
+
+class Mark(StrictModel):
+    """A citation mark in an answer, such as [2]."""
+
+    text: str
+    sentence: str = Field("", description="Empty for an entry in a list of sources, which is for all the text above.")
+    chunks: list[int] | None = Field([], description="Their ranks, from 1. Null if they have no names to match.")
+    verdict: Verdict | None = None
+
+    @property
+    def supported(self) -> bool:
+        return bool(self.verdict and self.verdict.supported)
 
 
 class Claims(StrictModel):
@@ -214,6 +229,7 @@ class Item(Question):
     seconds: float | None = None
     usage: Usage | None = None
     claims: Claims | None = None
+    marks: list[Mark] = []
     ratings: dict[str, Rating] = Field({}, description="The judge's view of the whole answer, by check.")
     closest_reference: int = Field(0, ge=0, description="Which reference the answer agrees with best, from 0.")
     reference_declines: bool = Field(False, description="The answer declines, and so does a reference.")

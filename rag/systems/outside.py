@@ -145,5 +145,7 @@ def placed(chunk: Chunk, corpus: Corpus, cited: list[str]) -> Chunk:
         start = document.text.find(chunk.text) if start is None else start
         span = (start, start + len(chunk.text)) if start >= 0 else locate(chunk.text, document.text)
         if span:
-            return chunk.model_copy(update={"document": document.name, "start": span[0], "end": span[1]})
+            aliases = chunk.aliases + ([chunk.document] if chunk.document not in ("", document.name) else [])
+            place = {"document": document.name, "start": span[0], "end": span[1]}
+            return chunk.model_copy(update=place | {"aliases": aliases})
     return chunk.model_copy(update={"start": None, "end": None})

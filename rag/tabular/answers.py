@@ -108,6 +108,7 @@ def _chunks(row: Row, joined: bool) -> list[Chunk] | None:
         return chunks
     names = row.read("retrieved_context_ids", lambda cell: as_texts(as_list(cell, numbers=True)))
     for chunk, name in zip(chunks, names if len(names) == len(chunks) else [], strict=False):
+        chunk.aliases += [name] if chunk.document else []
         chunk.document = chunk.document or name
     details = row.read("chunk_details", as_list)
     if isinstance(details, list) and len(details) == len(chunks):

@@ -21,10 +21,12 @@ TEXT = (
     "context",
 )
 DOCUMENT = ("document", "doc_id", "document_id", "file_name", "filename", "file", "source", "file_path", "url", "title")
+ALIASES = (*DOCUMENT, "id", "chunk_id", "node_id", "uri", "link", "source_url")
 SCORE = ("score", "similarity", "relevance_score", "_score")
 # Where llama-index, LangChain, Langflow, Haystack, Qdrant and Elasticsearch keep the rest of a hit.
 INNER = ("node", "document", "chunk", "kwargs", "data", "payload", "_source", "text_resource", "metadata", "meta")
 MAX_DEPTH = 4
+LONGEST_NAME = 300
 DEEPEVAL = re.compile(r"\s*deepeval_source=(?P<source>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
 
 
@@ -80,7 +82,18 @@ def _chunk(entry: Any, number: int) -> Chunk:
         "".join(fields.values()).encode()
     except UnicodeEncodeError:
         raise ValueError(f"chunk {number} holds half of a character, as when text is cut short") from None
-    return Chunk(**fields, **place, score=float(score) if _is_number(score) else None)
+    in_our_form = {"document", "start", "end", "header"} <= own.keys()
+    aliases = _aliases([own] if in_our_form else layers, text_key, fields["document"])
+    return Chunk(**fields, **place, aliases=aliases, score=float(score) if _is_number(score) else None)
+
+
+def _aliases(layers: list[Mapping[str, Any]], text_key: str, document: str) -> list[str]:
+    """The chunk's other names. An address loses its query and any password, since those may be secrets."""
+    given = [layer.get(key) for layer in layers for key in ALIASES if key != text_key]
+    given += kept if isinstance(kept := layers[0].get("aliases"), list) else []
+    names = [str(name) for name in given if isinstance(name, str | int) and str(name) not in ("", document)]
+    names = [re.sub(r"(?<=://)[^/]*@|\?.*", "", name) if "://" in name else name for name in names]
+    return [name for name in dict.fromkeys(names) if name.isprintable() and len(name) <= LONGEST_NAME]
 
 
 def _layers(entry: Any, depth: int) -> Iterator[Mapping[str, Any]]:
@@ -91,7 +104,7 @@ def _layers(entry: Any, depth: int) -> Iterator[Mapping[str, Any]]:
         if hasattr(entry, "node"):  # its `text` raises unless the node is a plain one
             entry = {"node": entry.node, "score": getattr(entry, "score", None)}
         else:
-            entry = {key: getattr(entry, key, None) for key in (*TEXT, *DOCUMENT, *SCORE, *INNER, "ref_doc_id", "id")}
+            entry = {key: getattr(entry, key, None) for key in (*TEXT, *ALIASES, *SCORE, *INNER, "ref_doc_id")}
     yield entry
     for key in INNER:
         yield from _layers(entry.get(key), depth + 1)

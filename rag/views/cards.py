@@ -11,13 +11,13 @@ from markupsafe import Markup
 from rag.analysis.diagnosis import cause_of
 from rag.analysis.rows import cited_spans, outcome
 from rag.corpus import readable
-from rag.metrics.registry import RAGAS_METRICS
+from rag.metrics.registry import MARK_METRICS, RAGAS_METRICS
 from rag.records.runs import missing_text
-from rag.records.schema import Chunk, Citation, Claim, Item, Record, Verdict
+from rag.records.schema import Chunk, Citation, Claim, Item, Mark, Record, Verdict
 from rag.views import wording
 from rag.views.html import render, styled
 
-FIRST_SCORES = ("correctness", *RAGAS_METRICS, "source_hit", "f1")
+FIRST_SCORES = ("correctness", *RAGAS_METRICS, "source_hit", "f1", *MARK_METRICS)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,9 +54,12 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
             "scores": {},
             "undefined": {},
             "ratings": {},
+            "marks": [],
             **dict.fromkeys(("claims", "annotation", "proposal", "abstained", "judge_error")),
         }
         item = item.model_copy(update=hidden)
+    if not item.marks and item.scores.keys() - MARK_METRICS:
+        item = item.model_copy(update={"scores": {k: v for k, v in item.scores.items() if k not in MARK_METRICS}})
     return {
         "item": item,
         "phase": record.phase,
@@ -71,6 +74,7 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
         "answer": unsupported_marked(item),
         "first_scores": [metric for metric in FIRST_SCORES if metric in item.scores],
         "deciding": deciding,
+        "finding": finding,
         "wording": wording,
     }
 
@@ -114,6 +118,13 @@ def deciding(claim: Claim) -> tuple[int, Verdict] | None:
     """The rank and verdict of the chunk that best supports the claim, else contradicts it, else comes nearest."""
     ranked = enumerate(claim.chunks, 1)
     return max(ranked, key=lambda one: (one[1].supported, one[1].label == "contradicted", one[1].score), default=None)
+
+
+def finding(mark: Mark) -> str:
+    if not mark.chunks:
+        return "can't be matched, as the chunks have no names" if mark.chunks is None else "points to no chunk"
+    chunks = f"chunk{'s' * (len(mark.chunks) > 1)} {', '.join(map(str, mark.chunks))}"
+    return f"{mark.verdict.label.replace('un', 'not ') if mark.verdict else 'not checked'} by {chunks}"
 
 
 def _readable(value: object) -> object:

@@ -10,10 +10,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from rag.analysis import repeats
-from rag.analysis.rows import NamedRecord, outcome
+from rag.analysis.rows import NamedRecord, metrics_of, outcome
 from rag.config import flatten
 from rag.errors import InputError
-from rag.metrics.registry import METRICS
 from rag.views.cards import Cards
 from rag.views.costs import cost_table
 from rag.views.html import styled
@@ -50,7 +49,7 @@ class Repeats:
     def variance(self) -> Table:
         """For each metric, the two variances, and the lowest and highest mean that a single run gave."""
         items, found = self.run.record.items, []
-        for metric in ("pass", *METRICS):
+        for metric in metrics_of(self.run.record):
             parts = repeats.components(repeats.values(rows, metric) for rows in self._rows.values())
             runs = [[item for item in items if item.repeat == n + 1] for n in range(self.run.record.repeats)]
             means = [fmean(scores) for rows in runs if (scores := repeats.values(rows, metric))]

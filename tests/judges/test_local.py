@@ -90,7 +90,10 @@ def test_declining_an_answerable_question_fails(scored):
 
 @pytest.mark.parametrize(
     ("answer", "defined", "label"),
-    [(REFUSAL, {"answer_relevancy"}, PASS), (FACT, {"answer_relevancy", "faithfulness"}, FAIL_GENERATION)],
+    [
+        (REFUSAL, {"answer_relevancy"}, PASS),
+        (FACT, {"answer_relevancy", "faithfulness", "citation_recall"}, FAIL_GENERATION),
+    ],
 )
 def test_unanswerable_questions(scored, answer, defined, label):
     item = scored(answer, type="not_in_corpus", expected_answer=None, citations=[])

@@ -10,7 +10,7 @@ from rag.metrics.score import Code, Undefined, save_scores, saved_score
 from rag.metrics.text import without_sources
 from rag.records.schema import Chunk, Citation, Claim, Claims, Item, Verdict
 
-RATINGS = {Check.CORRECTNESS, Check.RELEVANCY, Check.SIMILARITY}
+NOT_ON_CLAIMS_ALONE = {Check.CORRECTNESS, Check.RELEVANCY, Check.SIMILARITY, Check.CITATIONS}
 
 
 def verdict(credit):
@@ -28,7 +28,7 @@ def claims(answer, reference):
 def scores(found):
     chunks = [Chunk(document="d", text="k") for claim in found.answer[:1] for _ in claim.chunks]
     item = Item(id="a", question="q", answer="r", expected_answer="g", chunks=chunks, claims=found)
-    return {name: metric.function(item) for name, metric in METRICS.items() if metric.checks - RATINGS}
+    return {name: metric.function(item) for name, metric in METRICS.items() if metric.checks - NOT_ON_CLAIMS_ALONE}
 
 
 def citation_scores(item):

@@ -24,7 +24,9 @@ DOCUMENT = Document("Six.", metadata={"source": "a.txt"})
     ],
 )
 def test_each_library_s_hit_is_the_same_chunk(value):
-    assert as_chunks(value) == [Chunk(document="a.txt", text="Six.", score=0.5)]
+    [chunk] = as_chunks(value)
+    assert set(chunk.aliases) <= {NODE.node_id}
+    assert chunk == Chunk(document="a.txt", text="Six.", score=0.5, aliases=chunk.aliases)
 
 
 def test_our_own_chunks_come_back_whole():
