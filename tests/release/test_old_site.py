@@ -57,6 +57,11 @@ def test_the_edited_note_and_the_person_s_label_are_shown(old_study, rendered):
     assert "The question can be read two ways." in read(old_study, "report/failures").text
 
 
+def test_the_raw_outputs_get_the_row_browser_with_every_run(old_study, rendered):
+    script = old_study / "_site/report" / read(old_study, "report/raw_outputs").select_one('[src$="list.js"]')["src"]
+    assert len(studies.listed_rows(script.parent)["runs"]) == 7
+
+
 def test_every_notebook_is_replayed(old_study, rendered):
     for notebook in old_study.glob("notebooks/*.ipynb"):
         cells = nbformat.read(old_study / "replays" / notebook.name, 4).cells
