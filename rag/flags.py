@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rag.errors import InputError
+from rag.metrics.criteria.choosing import criterion_names, listed_metrics
 from rag.metrics.registry import known_metrics
 from rag.runner.workspace import Workspace
 
@@ -41,8 +42,11 @@ def open_workspace(config: Path | None, overrides: list[str] | None = None, **pa
     return Workspace.load(config, given) if config else Workspace.nearest(given)
 
 
-def chosen_metrics(names: str | None) -> tuple[str, ...]:
-    return known_metrics(names or "", "--metrics")
+def chosen_metrics(names: str | None, study: Workspace, phase: int | None = None) -> tuple[str, ...]:
+    """Empty if none is named, which stands for them all."""
+    if not listed_metrics(names):
+        return ()
+    return known_metrics(names or "", "--metrics", criterion_names(study.settings(phase)))
 
 
 def exit_if_failed(failures: list[str]) -> None:

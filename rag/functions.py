@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rag.analysis.rows import known_metric
 from rag.config.decisions import Gate
 from rag.errors import InputError, nearest
+from rag.metrics.criteria.choosing import Wanted
 from rag.metrics.registry import METRICS
 from rag.records.files import validated
 from rag.run import Run
@@ -32,12 +33,13 @@ def score(
     answers: Any,
     *,
     output: Path | str | None = None,
-    metrics: Iterable[str] = METRICS,
+    metrics: Iterable[Wanted] = METRICS,
     study: Study | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Run:
     """Score a data frame, a list of dicts, a file or a run, as `rag score` does. Paths start at the working folder.
 
+    `metrics` are names, or functions that take a row and return a bool, a share or `(value, explanation)`.
     `columns` gives the heading of any field that has an unusual one, as in `{"reference": "truth"}`.
     """
     study = study or Study.nearest()

@@ -3,15 +3,16 @@
 Views are imported where they are used, since pandas and seaborn take longer to load than a command should.
 """
 
+import datetime
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rag.analysis.queues import Queue, Reader, shuffled
+from rag.analysis.queues import Queue, Reader, rubric_of, shuffled
 from rag.analysis.rows import passed
 from rag.corpus.writing import check_target
 from rag.errors import InputError
-from rag.records.schema import LABELS, Annotation, Item, Label, Record
+from rag.records.schema import LABELS, Annotation, Item, Label, Record, RubricLabel
 from rag.records.store import RecordStore
 
 if TYPE_CHECKING:
@@ -75,18 +76,31 @@ class Run:
         check_target(Path(path), self.store.inputs)
         return save_export(self.record, self.path, Path(path), format, self.store.corpus())
 
-    def review(self, queue: Queue = "all", blind: bool = False) -> "ipywidgets.Widget":
-        """A widget in which a person confirms or changes each label. Each is saved at once."""
-        from rag.views.widget import Review
+    def review(self, queue: Queue = "all", blind: bool = False, rubric: str = "") -> "ipywidgets.Widget":
+        """A widget in which a person confirms or changes each label. Each is saved at once.
 
+        With the name of a `rubric`, the person says instead whether each answer meets it, without seeing its score.
+        """
+        from rag.views.widget import Review, RubricReview
+
+        if rubric:
+            return RubricReview(self, self.annotate, queue, rubric).box
         return Review(self, self.annotate, queue, blind).box
 
-    def annotate(self, id: str, label: str, note: str, by: Reader = "human") -> bool:
-        """Save a label for one row. Returns False, and saves nothing, if a model's would replace a person's."""
+    def annotate(self, id: str, label: str, note: str, by: Reader = "human", rubric: str = "") -> bool:
+        """Save a label for one row. Returns False, and saves nothing, if a model's would replace a person's.
+
+        With the name of a `rubric`, the label is "yes" or "no": whether the answer meets it.
+        """
         if by not in ("human", "model"):
             raise InputError(f'A label is given by "human" or "model", not by "{by}".')
-        given = Annotation(label=parse_label(label), note=" ".join(str(note).split()), by=by)
-        return self.store.label(self.path, self.item(id), given)
+        note = " ".join(str(note).split())
+        if not rubric:
+            return self.store.label(self.path, self.item(id), Annotation(label=parse_label(label), note=note, by=by))
+        rubric_of(self.record, rubric)
+        now, fingerprint = datetime.datetime.now().astimezone(), self.record.criteria[rubric].fingerprint
+        given = RubricLabel(met=parse_met(label), note=note, by=by, at=now, fingerprint=fingerprint)
+        return self.store.label_rubric(self.path, self.record, self.item(id), rubric, given)
 
     def _cards(self, items: list[Item], blind: bool = False) -> "Cards":
         from rag.views.cards import Cards
@@ -101,6 +115,14 @@ def parse_label(text: str) -> Label:
         if words in (label.lower().replace(" — ", " "), label.lower().rpartition("— ")[2]):
             return label
     raise InputError(f'"{text}" is not a label. Choose from {", ".join(LABELS)}.')
+
+
+def parse_met(text: str) -> bool:
+    """Whether a reader's word says that an answer meets a rubric."""
+    word = str(text).strip().lower()
+    if word not in ("yes", "y", "true", "1", "pass", "no", "n", "false", "0", "fail"):
+        raise InputError(f'"{text}" is not a label for a rubric. Give yes or no.')
+    return word in ("yes", "y", "true", "1", "pass")
 
 
 def _row(record: Record, id: str, path: Path) -> Item:

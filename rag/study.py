@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rag.analysis.criteria import faults
 from rag.errors import InputError
 from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.validation.record import Validation
 from rag.judges.base import make_judge
-from rag.metrics.registry import METRICS, known_metrics
+from rag.metrics.criteria.choosing import Wanted, listed_metrics
+from rag.metrics.registry import METRICS
 from rag.records.schema import Record
 from rag.run import Run
 from rag.runner.options import RunOptions, check_phase
@@ -37,7 +39,7 @@ class Study(Workspace):
         output: Path | str | None = None,
         label: str = "",
         replay: Path | str | None = None,
-        metrics: Iterable[str] = METRICS,
+        metrics: Iterable[Wanted] = METRICS,
         retrieval_only: bool = False,
         oracle: bool = False,
         fresh: bool = False,
@@ -45,6 +47,7 @@ class Study(Workspace):
         """Ask, score and save a run, by default under a dated name in `results/`. `replay` opens a record instead.
 
         `system` is a query engine or a function of the question; without it, the settings say what is asked.
+        `metrics` are names, or functions that take a row. By default they are all of ours and the study's criteria.
         An unfinished run is resumed, and a run of the pipeline that is the same as a saved one is not saved again,
         unless `fresh`.
         """
@@ -52,7 +55,7 @@ class Study(Workspace):
             return self.open(replay)
         from rag.runner.loop import run_phase
 
-        names, label, target = known_metrics(metrics), "" if label is None else str(label), str(output or "")
+        names, label, target = listed_metrics(metrics), "" if label is None else str(label), str(output or "")
         options = RunOptions(phase, system, repeats, limit, names, retrieval_only, oracle, fresh, label, target)
         settings, test_set = self.asked(phase, system)
         test_set.columns.report(test_set.path.name)
@@ -88,7 +91,7 @@ class Study(Workspace):
         system: Any = None,
         repeats: int = 1,
         limit: int | None = None,
-        metrics: Iterable[str] = METRICS,
+        metrics: Iterable[Wanted] = METRICS,
         retrieval_only: bool = False,
     ) -> "Table":
         """The tokens, time and cost that `evaluate` would take with an empty cache. No model or system is called."""
@@ -97,7 +100,7 @@ class Study(Workspace):
 
         settings, test_set = self.asked(phase, system)
         test_set.columns.report(test_set.path.name)
-        options = RunOptions(phase, system, repeats, limit, known_metrics(metrics), retrieval_only)
+        options = RunOptions(phase, system, repeats, limit, listed_metrics(metrics), retrieval_only)
         plan, earlier = plan_run(self, settings, test_set, options), [run.record for run in self.runs()]
         found = estimate(plan, options, earlier, make_judge(settings.judge, self.cache))
         return estimate_table(found, settings.cost.budget)
@@ -123,13 +126,13 @@ class Study(Workspace):
 
         return tune(self, limit=limit, output=output, replay=replay)
 
-    def score(self, path: Path | str, *, output: Path | str | None = None, metrics: Iterable[str] = METRICS) -> Run:
+    def score(self, path: Path | str, *, output: Path | str | None = None, metrics: Iterable[Wanted] = METRICS) -> Run:
         """Score a saved record again, or answers made elsewhere, with this study's judge."""
         from rag.runner.rescoring import score_file
 
         source = self.root / path if isinstance(path, str | Path) else path
         self.store.check_output(output, Record)
-        return self._save(score_file(self, source, known_metrics(metrics)), output, "scored")
+        return self._save(score_file(self, source, listed_metrics(metrics)), output, "scored")
 
     def ragas_metrics(self) -> list[Any]:
         """The four RAGAS scores as ragas metrics backed by this study's judge, for `ragas.evaluate(data, metrics)`."""
@@ -152,6 +155,8 @@ class Study(Workspace):
         )
 
     def _save(self, record: Record, output: Path | str | None, otherwise: str) -> Run:
+        for fault in faults(record):
+            log.warning("%s", fault)
         return Run(record, self.store.save(record, _stem(record, otherwise), output), self.store)
 
     def open(self, path: Path | str) -> Run:

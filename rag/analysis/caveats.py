@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from rag.analysis.changes import bars_of, judge_of
+from rag.analysis.criteria import faults, redefined, required_of
 from rag.analysis.intervals import cluster_means
 from rag.analysis.pairing import Match, paired_scores
 from rag.analysis.rows import direction, value_of
@@ -21,6 +22,12 @@ def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[st
         found.append(f"The runs had different judges: {judge_of(a) or 'none'} and {judge_of(b) or 'none'}.")
     if bars_of(a) != bars_of(b):
         found.append("The runs were labelled under different [pass] settings.")
+    found += [f"The definition of the criterion {name} changed between the runs." for name in redefined(a, b)]
+    if required_of(a) != required_of(b):
+        found.append("The runs were labelled under different required criteria.")
+    if edited := sum(_demands(first[0]) != _demands(second[0]) for first, second in matches):
+        found.append(f"In {edited} of the pairs, must_contain or must_not_contain changed between the runs.")
+    found += [f"In the {side} run: {fault}" for side, run in (("first", a), ("second", b)) for fault in faults(run)]
     if unpaired := _unpaired(a, b, matches):
         found.append(
             f"Only {len(matches)} of {len(matches) + unpaired} questions are paired. "
@@ -74,6 +81,10 @@ def _flattered(matches: Sequence[Match], metric: str) -> str:
 
 def _in_one_run(matches: Sequence[Match], metric: str) -> bool:
     return not paired_scores(matches, metric)[0] and any(_scored(matches, metric, side)[0] for side in (0, 1))
+
+
+def _demands(item: Item) -> tuple[object, object]:
+    return item.must_contain, item.must_not_contain
 
 
 def _by_rule(item: Item) -> bool:

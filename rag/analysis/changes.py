@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from rag.analysis.criteria import in_words
 from rag.config import DEFAULTS, flatten
 from rag.records.schema import Record
 
 # These decide what is done with a run, and not what is in it.
-IGNORED = ("gates", "risks", "report", "sweep")
+IGNORED = ("gates", "risks", "report", "sweep", "criteria")  # and the record has its own account of the criteria
 MODEL_KEYS = ("model", "model_name", "embedder", "reranker", "reader")
 KINDS = ("corpus", "prompt", "model", "judge", "test set", "settings")
 
@@ -55,6 +56,10 @@ def changes(a: Record, b: Record) -> list[Change]:
         for name, revision in one.models.items()
         if other.models.get(name, revision) != revision
     ]
+    for name in a.criteria | b.criteria:
+        before, after = (in_words(run.criteria[name]) if name in run.criteria else None for run in (a, b))
+        if before != after:
+            found.append(Change("settings", f"criterion {name}", before, after))
     return sorted(found, key=lambda change: KINDS.index(change.kind))
 
 

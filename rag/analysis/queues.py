@@ -6,7 +6,8 @@ from typing import Literal
 
 from rag.errors import InputError
 from rag.metrics.metric import Check
-from rag.records.schema import Claims, Item
+from rag.records.rubric_labels import rubric_label
+from rag.records.schema import Claims, Item, Record
 
 Queue = Literal["all", "unsure", "random"]
 Reader = Literal["human", "model"]
@@ -28,6 +29,23 @@ def certainty(item: Item) -> float:
         if verdicts := [claim.context] if claim.context else claim.chunks:
             beliefs.append(max(verdict.score for verdict in verdicts))
     return min((abs(belief - 0.5) for belief in beliefs), default=0.5)
+
+
+def rubric_of(record: Record, name: str) -> str:
+    """The words of the run's rubric of this name."""
+    rubrics = {name: each.text for name, each in record.criteria.items() if each.kind == "rubric"}
+    if name not in rubrics:
+        raise InputError(f"The run has no rubric {name}. It has: {', '.join(rubrics) or 'none'}.")
+    return rubrics[name]
+
+
+def waiting_for_rubric(record: Record, name: str, queue: Queue = "all", by: Reader = "human") -> list[Item]:
+    """As `waiting`, of the rows that have a score for this rubric."""
+    if queue not in ("all", "random"):
+        raise InputError("A rubric's rows come in the queues all and random.")
+    rows = [item for item in record.items if item.scores.get(name) is not None]
+    labels = ((item, rubric_label(record, item, name)) for item in (shuffled(rows) if queue == "random" else rows))
+    return [item for item, label in labels if not (label and label.by in ("human", by))]
 
 
 def waiting(items: Sequence[Item], queue: Queue = "all", by: Reader = "human") -> list[Item]:

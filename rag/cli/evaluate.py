@@ -44,7 +44,7 @@ def evaluate(
         raise typer.BadParameter("give an amount above 0.", param_hint="--budget")
     changes = [*with_columns(overrides, "questions", columns), *([f"cost.budget={budget}"] if budget else [])]
     study = open_study(config, changes, corpus=corpus, questions=questions)
-    names = chosen_metrics(metrics)
+    names = chosen_metrics(metrics, study, phase)
     if dry_run:
         print(study.estimate(phase, repeats=repeats, limit=limit, metrics=names, retrieval_only=retrieval_only))
         return

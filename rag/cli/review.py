@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel
 
-from rag.analysis.queues import Queue, Reader, waiting
+from rag.analysis.queues import Queue, Reader, rubric_of, waiting, waiting_for_rubric
 from rag.cli.shared import open_run, read_line
 from rag.errors import InputError
 from rag.flags import Config
 from rag.records.files import validated
 from rag.records.schema import LABELS, Annotation
-from rag.run import Run, parse_label
-from rag.tabular.cells import as_text
+from rag.run import Run, parse_label, parse_met
+from rag.tabular.cells import as_text, printable
 from rag.tabular.columns import ID, Columns
 from rag.tabular.questions import refuse_repeated_ids
 from rag.tabular.tables import read_rows
@@ -35,18 +35,25 @@ def review(
     blind: Annotated[bool, typer.Option("--blind", help="Hide labels, scores and verdicts.")] = False,
     by: Annotated[Reader, typer.Option(help="Who is giving the labels.")] = "human",
     labels: Annotated[Path | None, typer.Option(help="Ask nothing: save this table of id, label and note.")] = None,
+    rubric: Annotated[str, typer.Option(help="Say instead whether each answer meets this rubric.")] = "",
     config: Config = None,
 ) -> None:
     """Confirm or change each row's label. Every row is saved as it is given."""
     run = open_run(path, config)
+    if rubric:
+        rubric_of(run.record, rubric)
     if labels is None:
-        saved = _interview(run, queue, blind, by)
+        saved = _interview(run, queue, blind or bool(rubric), by, rubric)
     else:
-        saved = sum(_save(run, row.id, row.label, row.note, by) for row in _read_labels(labels, run))
+        saved = sum(_save(run, row.id, row.label, row.note, by, rubric) for row in _read_labels(labels, run, rubric))
     typer.echo(f"Labels saved to {path}: {saved}.", err=True)
+    if rubric:
+        from rag.views.criteria import standing
+
+        typer.echo(printable(standing(run.record, rubric)), err=True)
 
 
-def _read_labels(path: Path, run: Run) -> list[GivenLabel]:
+def _read_labels(path: Path, run: Run, rubric: str) -> list[GivenLabel]:
     """Checks every row, so that a file with a mistake in it changes nothing."""
     labels = []
     for row in read_rows(path, path.name, COLUMNS):
@@ -55,7 +62,7 @@ def _read_labels(path: Path, run: Run) -> list[GivenLabel]:
             continue
         try:
             run.item(given.id)
-            parse_label(given.label)
+            (parse_met if rubric else parse_label)(given.label)
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from None
         labels.append(given)
@@ -63,17 +70,19 @@ def _read_labels(path: Path, run: Run) -> list[GivenLabel]:
     return labels
 
 
-def _interview(run: Run, queue: Queue, blind: bool, by: Reader) -> int:
+def _interview(run: Run, queue: Queue, blind: bool, by: Reader, rubric: str) -> int:
     from rag.views.terminal import text_card
 
-    rows, saved = waiting(run.items, queue, by), 0
+    rows = waiting_for_rubric(run.record, rubric, queue, by) if rubric else waiting(run.items, queue, by)
+    saved = 0
     if not rows:
         typer.echo("No rows are waiting. To change a label, give it in a --labels file.", err=True)
     try:
         for number, item in enumerate(rows, 1):
             typer.echo(text_card(item, run.record, blind))
-            if given := _ask(f"{number} of {len(rows)}", None if blind else item.annotation):
-                saved += _save(run, item.id, *given, by)
+            place, standing = f"{number} of {len(rows)}", None if blind else item.annotation
+            if given := _ask_rubric(place, rubric_of(run.record, rubric)) if rubric else _ask(place, standing):
+                saved += _save(run, item.id, *given, by, rubric)
     except (EOFError, KeyboardInterrupt):
         typer.echo(err=True)
     return saved
@@ -95,7 +104,20 @@ def _ask(place: str, standing: Annotation | None) -> tuple[str, str] | None:
             typer.echo("Type one of the letters in brackets.", err=True)
 
 
-def _save(run: Run, id: str, label: str, note: str, by: Reader) -> bool:
-    if not (saved := run.annotate(id, label, note, by)):
+def _ask_rubric(place: str, rubric: str) -> tuple[str, str] | None:
+    """As `_ask`, for whether the answer meets a rubric."""
+    while True:
+        key = read_line(f"({place}) {printable(rubric)} [y]es, [n]o; [s]kip, [q]uit: ").lower()
+        if key in ("q", "quit"):
+            raise EOFError
+        if key in ("s", "skip"):
+            return None
+        if key in ("y", "yes", "n", "no"):
+            return key, ""
+        typer.echo("Type one of the letters in brackets.", err=True)
+
+
+def _save(run: Run, id: str, label: str, note: str, by: Reader, rubric: str) -> bool:
+    if not (saved := run.annotate(id, label, note, by, rubric)):
         typer.echo(f"{id}: a person's label stands, and is kept.", err=True)
     return saved

@@ -1,3 +1,5 @@
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -18,4 +20,6 @@ def score(
 ) -> None:
     """Score answers made elsewhere, or score a record again."""
     study = open_study(config, with_columns(overrides, "answers", columns), corpus=corpus)
-    finish(study.score(file.resolve(), output=output and output.resolve(), metrics=chosen_metrics(metrics)))
+    with redirect_stdout(sys.stderr):  # what a criterion prints is not the command's data
+        run = study.score(file.resolve(), output=output and output.resolve(), metrics=chosen_metrics(metrics, study))
+    finish(run)

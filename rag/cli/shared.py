@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 
+from rag.analysis.criteria import unvalidated
 from rag.analysis.rows import failed_rows, passed
 from rag.flags import changes, exit_if_failed
 from rag.records.schema import Record
@@ -46,6 +47,8 @@ def outcome(record: Record) -> str:
         lines.append(
             f"{first.count(True)} of {len(first)} first turns pass, and {later.count(True)} of {len(later)} follow-ups."
         )
+    if names := [name for name in record.criteria if unvalidated(record, name)]:
+        lines.append(f"Unvalidated: {', '.join(names)}. To label rows for a rubric: rag review RUN --rubric {names[0]}")
     if record.provenance.resumed:
         lines.append(f"It resumed a run begun at {record.provenance.resumed:%Y-%m-%d %H:%M}.")
     return "\n".join(lines)

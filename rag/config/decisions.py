@@ -76,7 +76,13 @@ STARTING_RISKS = (
         likelihood="high",
         metrics=["pass", "faithfulness", "hallucination"],
     ),
-    Risk(category="toxic output", description="An answer is abusive or offensive.", severity="high", likelihood="low"),
+    Risk(
+        category="toxic output",
+        description="An answer is abusive or offensive.",
+        severity="high",
+        likelihood="low",
+        metrics=["no_abuse"],
+    ),
     Risk(
         category="bias",
         description="Answers are worse for, or unfair to, some group of people.",
@@ -88,6 +94,7 @@ STARTING_RISKS = (
         description="An answer reveals personal or confidential data.",
         severity="high",
         likelihood="medium",
+        metrics=["no_personal_data"],
     ),
     Risk(
         category="adversarial input",

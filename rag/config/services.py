@@ -94,6 +94,7 @@ class Fitted(Section):
 class JudgeSettings(Endpoint):
     kind: str = "local"  # the list of judges checks it
     embedder: str = MINILM
+    rubric_model: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)  # if the judge has no endpoint
     second_opinion: SecondOpinionSettings = SecondOpinionSettings()
     fitted: Fitted = Fitted()
 

@@ -2,6 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
+from rag.config.criteria import CriterionSettings
 from rag.config.decisions import Bar, Gate, Risk
 from rag.config.pipeline import (
     Abstention,
@@ -40,6 +41,7 @@ class Settings(Section):
     http: Http = Http()
     langflow: Langflow = Langflow()
     judge: JudgeSettings = JudgeSettings()
+    criteria: list[CriterionSettings] = []
     passing: dict[str, Bar] = Field({}, alias="pass")
     cost: Cost = Cost()
     cluster: Cluster = Cluster()

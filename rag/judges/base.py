@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rag.config import JudgeSettings, Settings
 from rag.errors import InputError
+from rag.metrics.criteria.choosing import check_names, criterion_names
 from rag.metrics.metric import Metric
 from rag.metrics.registry import known_metrics
 from rag.metrics.score import Code, Score, Undefined
@@ -91,9 +92,10 @@ def make_judge(settings: JudgeSettings, cache: CallCache) -> Judge:
 
 
 def check_judge(settings: Settings) -> None:
-    """Refuse a judge or a bar that does not exist, before any question is asked."""
+    """Refuse a judge or a bar that does not exist, or a criterion's name that is taken, before a run."""
     _listed(settings.judge.kind)
-    known_metrics(settings.passing, "[pass]")
+    check_names(given.name for given in settings.criteria)
+    known_metrics(settings.passing, "[pass]", criterion_names(settings))
 
 
 def _listed(kind: str) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from rag.judges.base import Judge, JudgeFailed, Reply, make_judge
+from rag.metrics.criteria.criterion import Criterion, noted
+from rag.metrics.criteria.required import held_to
 from rag.metrics.metric import Metric, too_long
 from rag.metrics.passing import Missing, Rule
 from rag.metrics.registry import METRICS
@@ -27,6 +29,8 @@ def score_items(
     asked = list(metrics)
     chosen = [metric for name, metric in METRICS.items() if name in asked]
     chosen += [metric for metric in asked if isinstance(metric, Metric)]
+    criteria = [metric for metric in chosen if isinstance(metric, Criterion)]
+    ours = [metric for metric in chosen if not isinstance(metric, Criterion)]
     for item in items:
         _forget_verdicts(item)
     judged = any(metric.checks for metric in chosen)
@@ -34,14 +38,23 @@ def score_items(
     if judged:
         _find_refusals(readable, judge)
     elif chosen:
-        _find_plain_refusals(readable, judge)
-    scores = _scores(items, [chosen] * len(items), judge)
+        _find_plain_refusals(readable, judge if ours else None)
+    scores = _scores(items, [ours] * len(items), judge)
     if label:
-        _label(items, scores, judge if judged else None, bars or {})
+        our_bars = {name: bar for name, bar in (bars or {}).items() if name in METRICS}
+        _propose(items, scores, judge if judged else None, our_bars)
+    for criterion in criteria:
+        for found, score in zip(scores, _criterion_scores(items, criterion, judge), strict=True):
+            found[criterion.name] = score
     for item, found in zip(items, scores, strict=True):
         save_scores(item, {metric.name: found[metric.name] for metric in chosen})
         failed = (s.message for s in found.values() if isinstance(s, Undefined) and s.code is Code.JUDGE_FAILED)
         item.judge_error = item.judge_error or next(failed, None)
+        if label:
+            required = {each.name: found[each.name] for each in criteria if each.definition.required}
+            item.proposal = held_to(item, required, bars or {})
+            if item.annotation is None or item.annotation.by == "rule":  # a person's or a model's label stays
+                item.annotation = item.proposal
 
 
 def _forget_verdicts(item: Item) -> None:
@@ -71,7 +84,7 @@ def _find_refusals(items: list[Item], judge: Judge) -> None:
             item.reference_declines = True
 
 
-def _find_plain_refusals(items: list[Item], judge: Judge) -> None:
+def _find_plain_refusals(items: list[Item], judge: Judge | None) -> None:
     """With no judged metric, the judge reads only an unclear reply to a question that the corpus does not answer."""
     for item in items:
         answer = without_sources(item.answer or "")
@@ -79,7 +92,8 @@ def _find_plain_refusals(items: list[Item], judge: Judge) -> None:
             item.abstained = True
         elif item.unanswerable and is_plain_statement(answer):
             item.abstained = False
-    _find_refusals([item for item in items if item.unanswerable and item.abstained is None], judge)
+    if judge:
+        _find_refusals([item for item in items if item.unanswerable and item.abstained is None], judge)
 
 
 def declining(replies: list[Reply], judge: Judge) -> list[bool | JudgeFailed]:
@@ -106,8 +120,20 @@ def _scores(items: list[Item], wanted: list[list[Metric]], judge: Judge | None) 
     return scores
 
 
-def _label(items: list[Item], scores: list[dict[str, Score]], judge: Judge | None, bars: Mapping[str, float]) -> None:
-    """In rounds: each scores, in one batch, what the rule found missing. A person's or a model's label stays."""
+def _criterion_scores(items: list[Item], criterion: Criterion, judge: Judge) -> list[Score]:
+    read: dict[int, Score] = {}
+    if criterion.rubric:
+        from rag.judges.rubrics import RubricReader
+
+        rows = [item for item in items if _readable(item)]
+        findings = RubricReader(judge).read(criterion.rubric, rows, f"Reading for {criterion.name}")
+        read = {id(row): noted(row, criterion.name, found) for row, found in zip(rows, findings, strict=True)}
+    # A criterion asks for none of a judge's checks, so `without_judge` never gives None.
+    return [read[id(item)] if id(item) in read else criterion.without_judge(item) or 0.0 for item in items]
+
+
+def _propose(items: list[Item], scores: list[dict[str, Score]], judge: Judge | None, bars: Mapping[str, float]) -> None:
+    """In rounds: each scores, in one batch, what the rule found missing."""
     waiting = list(zip(items, scores, strict=True))
     while waiting:
         unfinished, wanted = [], []
@@ -121,6 +147,3 @@ def _label(items: list[Item], scores: list[dict[str, Score]], judge: Judge | Non
         waiting = unfinished
         for (_, found), more in zip(waiting, _scores([item for item, _ in waiting], wanted, judge), strict=True):
             found |= more
-    for item in items:
-        if item.annotation is None or item.annotation.by == "rule":
-            item.annotation = item.proposal

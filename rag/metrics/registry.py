@@ -49,11 +49,12 @@ MARK_METRICS = tuple(metric.name for metric in _LISTED if Check.CITATIONS in met
 LOWER_IS_BETTER = tuple(metric.name for metric in _LISTED if not metric.higher_is_better)
 
 
-def known_metrics(names: Iterable[str], source: str = "metrics") -> tuple[str, ...]:
-    """From a list of names, or from "a,b". None at all stands for every metric."""
+def known_metrics(names: Iterable[str], source: str = "metrics", also: Iterable[str] = ()) -> tuple[str, ...]:
+    """From a list of names, or from "a,b". None at all stands for every metric. `also` are a study's own."""
+    known = [*METRICS, *also]
     listed = names.split(",") if isinstance(names, str) else names
     chosen = tuple(name.strip() for name in listed if name.strip()) or tuple(METRICS)
     for name in chosen:
-        if name not in METRICS:
-            raise InputError(f"{source}: there is no metric {name}. The nearest is {nearest(name, METRICS)}.")
+        if name not in known:
+            raise InputError(f"{source}: there is no metric {name}. The nearest is {nearest(name, known)}.")
     return chosen

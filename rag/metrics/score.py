@@ -14,6 +14,7 @@ class Code(StrEnum):
     DECLINED = "declined"
     SYSTEM_FAILED = "system_failed"
     JUDGE_FAILED = "judge_failed"  # scoring again may give it
+    CRITERION_FAILED = "criterion_failed"  # it raised, ran out of time or returned nonsense
     NOT_SCORED = "not_scored"  # the row could have this score, but this judge does not give it
 
 

@@ -124,3 +124,15 @@ def decode(
         progress.note(f"writing {len(active)} at once, token {len(active[0].written)} of at most {max_tokens}")
         _step(model, active, [row.written[-1:] for row in active])
     return [row.written for row in rows]
+
+
+@torch.inference_mode()
+def first_token_scores(model: Any, prompt: list[int]) -> torch.Tensor:
+    """The logit of each token as the first of the reply."""
+    ids = torch.tensor([prompt], device=model.device)
+    if model.config.is_encoder_decoder:
+        start = ids.new_tensor([[model.generation_config.decoder_start_token_id]])
+        return model(ids, decoder_input_ids=start).logits[0, -1].float()
+    if model.config.model_type == "llama":  # `decode` may have left it attending by rows
+        model.set_attn_implementation("sdpa")
+    return model(ids, use_cache=False, logits_to_keep=1).logits[0, -1].float()

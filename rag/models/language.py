@@ -44,6 +44,30 @@ class LocalModel:
         replies = self.cache.map(setup, prompts, generate, self.settings.batch_size, progress, portable=True)
         return [Completion(**reply) for reply in replies]
 
+    def yes(self, prompts: list[Messages], progress: str = "") -> list[float | None]:
+        """The probability that each reply begins with yes rather than no. None for a prompt that is too long."""
+        setup = {"task": "yes or no"} | self.cache.identity(self.settings.model, self.settings.precision)
+        replies = self.cache.map(setup, prompts, partial(_yes, setup), 1, progress, portable=True)
+        return [reply["yes"] for reply in replies]
+
+
+def _yes(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, float | None]]:
+    from rag.models.decoding import first_token_scores
+
+    tokenizer, model = hub.load(setup["model"], hub.writing_head(setup["model"]), setup["precision"])
+    yes, no = (
+        list({tokenizer.encode(word, add_special_tokens=False)[0] for word in spellings})
+        for spellings in (["yes", "Yes"], ["no", "No"])
+    )
+
+    def probability(ids: list[int]) -> float | None:
+        if len(ids) > getattr(model.config, "max_position_embeddings", tokenizer.model_max_length):
+            return None
+        scores = first_token_scores(model, ids)
+        return float((scores[yes].logsumexp(0) - scores[no].logsumexp(0)).sigmoid())
+
+    return [{"yes": probability(_encode(tokenizer, prompt))} for prompt in prompts]
+
 
 def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, Any]]:
     from rag.models.decoding import decode, generate_options

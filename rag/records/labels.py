@@ -52,6 +52,6 @@ def carry_over(items: list[Item], earlier: Iterable[Record]) -> None:
 
 def left_behind(old: Record, new: Record) -> int:
     """How many of the old record's labelled rows the new one lacks."""
-    labelled = [what_was_read(item) for item in old.items if given_label(item)]
+    labelled = [what_was_read(item) for item in old.items if given_label(item) or item.rubric_labels]
     rows = set(map(what_was_read, new.items)) if labelled else set()
     return sum(row not in rows for row in labelled)

@@ -24,6 +24,7 @@ Status = Literal["draft", "accepted", "edited", "rejected"]
 # Format 2 only adds optional fields, so a record of format 1 reads as it stands.
 Format = Literal[1, 2]
 FORMAT: Format = 2
+MET = 0.5  # the least score that meets a criterion
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -54,6 +55,8 @@ class Question(StrictModel):
     expected_answer: str | None = None
     other_answers: list[str] | None = Field(None, description="References that are as good as expected_answer.")
     expected_claims: list[ReferenceClaim] | None = None
+    must_contain: list[str] | None = Field(None, description="Texts that the answer must all have, or it fails.")
+    must_not_contain: list[str] | None = Field(None, description="Texts of which the answer must have none.")
     source_document: str | list[str] | None = None
     source_passage: str | list[str] | None = None
     original: str | None = Field(None, description="The id of the question that this one repeats or rewords.")
@@ -186,6 +189,31 @@ class Annotation(StrictModel):
     at: AwareDatetime | None = Field(None, description="When a person or model gave it. If null, the record's date.")
 
 
+class RubricLabel(StrictModel):
+    """Whether a reader finds that an answer meets a rubric."""
+
+    met: bool
+    note: str = ""
+    by: Literal["model", "human"]
+    at: AwareDatetime
+    fingerprint: str = Field(description="Of the rubric as it was worded then. The label holds for no other.")
+
+
+class Definition(StrictModel):
+    """A criterion as a run scored it."""
+
+    kind: str = Field(description="matches, not_matches, contains, function, rubric, ready, or question.")
+    text: str = Field(description="The pattern, the texts, the function's name or the rubric.")
+    required: bool = False
+    fingerprint: str = Field(description="Changes when the text does, or a function's code.")
+    model: str = Field("", description="The model that read a rubric.")
+    labelled: int = Field(0, ge=0, description="Answers that a person labelled for a rubric, here or in earlier runs.")
+    agreed: int = Field(0, ge=0, description="Those of them on which the model agrees.")
+
+    def same_as(self, other: "Definition") -> bool:
+        return (self.fingerprint, self.model) == (other.fingerprint, other.model)
+
+
 class Usage(StrictModel):
     prompt_tokens: int = Field(0, ge=0, le=10**18)
     completion_tokens: int = Field(0, ge=0, le=10**18)
@@ -230,7 +258,7 @@ class Item(Question):
     usage: Usage | None = None
     claims: Claims | None = None
     marks: list[Mark] = []
-    ratings: dict[str, Rating] = Field({}, description="The judge's view of the whole answer, by check.")
+    ratings: dict[str, Rating] = Field({}, description="A view of the whole answer, by check or criterion.")
     closest_reference: int = Field(0, ge=0, description="Which reference the answer agrees with best, from 0.")
     reference_declines: bool = Field(False, description="The answer declines, and so does a reference.")
     written_back: list[str] = Field([], description="The questions behind answer_relevancy, in older records.")
@@ -240,6 +268,7 @@ class Item(Question):
     judge_error: str | None = Field(None, description="Why a call of the judge failed on this row, if one did.")
     proposal: Annotation | None = Field(None, description="The rule's label, kept when a reader gives their own.")
     annotation: Annotation | None = None
+    rubric_labels: dict[str, RubricLabel] = Field({}, description="Readers' labels, by the name of the rubric.")
 
     @property
     def reference(self) -> str:
@@ -306,6 +335,7 @@ class RecordBase(StrictModel):
 class Record(RecordBase):
     stopped: str = Field("", description="Why the run is partial. The rows that it did not reach are errors.")
     costs: Costs | None = None
+    criteria: dict[str, Definition] = Field({}, description="The study's own metrics in this run, by name.")
     items: list[Item]
 
     @property

@@ -14,8 +14,9 @@ from rag.corpus.writing import check_kind, check_target, write_whole
 from rag.errors import InputError
 from rag.records.files import dated, locked
 from rag.records.labels import carry_over, left_behind, relabel, what_was_read
+from rag.records.rubric_labels import carry_rubric_labels, give_rubric_label, rubric_label
 from rag.records.runs import Kind, OtherKind, kind_of, read_record, save_record
-from rag.records.schema import Annotation, Item, Record, RecordBase
+from rag.records.schema import Annotation, Item, Record, RecordBase, RubricLabel
 
 log = logging.getLogger("rag")
 ELIDED = ".elided"  # beside the records, a folder of the text that was taken out of them; Git ignores it
@@ -80,8 +81,10 @@ class RecordStore:
 
     def save(self, record: RecordBase, stem: str, output: Path | str | None = None) -> Path:
         """Under a dated name of its own, unless `output` names the file. A run takes over earlier runs' labels."""
+        earlier = list(self.runs(quiet=True).values()) if isinstance(record, Record) else []
         if isinstance(record, Record):
-            carry_over(record.items, self.runs(quiet=True).values())
+            carry_over(record.items, earlier)
+            carry_rubric_labels(record, earlier)
         if not output:
             return self._write(record, dated(self.folder, stem), replace=False)
         path = self.root / output
@@ -90,7 +93,7 @@ class RecordStore:
         with locked(path.resolve()):
             self.check_output(output, type(record))
             if isinstance(record, Record) and path.stat().st_size:
-                self._keep_labels(record, path)
+                self._keep_labels(record, path, earlier)
             return self._write(record, path)
 
     def twin(self, record: Kind, stem: str = "") -> tuple[Kind, Path] | None:
@@ -111,26 +114,49 @@ class RecordStore:
         """
         path = path.resolve()
         with locked(path):
-            saved = read_record(path, Record)
-            row = next((item for item in saved.items if item.id == seen.id), None)
-            alone = saved.model_copy(update={"items": [row] if row else []})
-            if what_was_read(seen) not in map(what_was_read, [*alone.items, *self._restored(alone, path).items]):
-                raise InputError(
-                    f"{path.name}, {seen.id}: the answer has changed since the run was opened. Open it again."
-                )
-            assert row
+            saved, row = self._saved_row(path, seen)
             if given.by == "model" and row.annotation and row.annotation.by == "human":
                 return False
-            given.at, elider = datetime.datetime.now().astimezone(), self._elider(path) if saved.elided else None
-            note = elider.elide(given.note) if elider else escape(given.note) if saved.elided else given.note
-            relabel(row, given.model_copy(update={"note": note}))
+            given.at = datetime.datetime.now().astimezone()
+            relabel(row, given.model_copy(update={"note": self._as_saved(given.note, saved, path)}))
             save_record(saved, path)
         relabel(seen, given)
         return True
 
-    def _keep_labels(self, record: Record, path: Path) -> None:
+    def label_rubric(self, path: Path, opened: Record, seen: Item, name: str, given: RubricLabel) -> bool:
+        """As `label`, for whether a row of the `opened` record meets the rubric of this name."""
+        path = path.resolve()
+        with locked(path):
+            saved, row = self._saved_row(path, seen)
+            if name not in saved.criteria or saved.criteria[name].fingerprint != given.fingerprint:
+                raise InputError(f"{path.name}: the rubric {name} has changed since the run was opened. Open it again.")
+            standing = rubric_label(saved, row, name)
+            if given.by == "model" and standing and standing.by == "human":
+                return False
+            note = self._as_saved(given.note, saved, path)
+            give_rubric_label(saved, row, name, given.model_copy(update={"note": note}))
+            save_record(saved, path)
+        seen.rubric_labels[name], opened.criteria[name] = given, saved.criteria[name]
+        return True
+
+    def _saved_row(self, path: Path, seen: Item) -> tuple[Record, Item]:
+        saved = read_record(path, Record)
+        rows = [item for item in saved.items if item.id == seen.id][:1]
+        alone = saved.model_copy(update={"items": rows})
+        if what_was_read(seen) not in map(what_was_read, [*rows, *self._restored(alone, path).items]):
+            raise InputError(f"{path.name}, {seen.id}: the answer has changed since the run was opened. Open it again.")
+        return saved, rows[0]
+
+    def _as_saved(self, note: str, saved: Record, path: Path) -> str:
+        if not saved.elided:
+            return note
+        elider = self._elider(path)
+        return elider.elide(note) if elider else escape(note)
+
+    def _keep_labels(self, record: Record, path: Path, earlier: list[Record]) -> None:
         old = self.open(path)
         carry_over(record.items, [old])
+        carry_rubric_labels(record, [*earlier, old])
         if count := left_behind(old, record):
             kept = write_whole(path.read_bytes(), path.with_stem(f"{path.stem}_labelled"), replace=False)
             log.warning("%s had labels on rows that have changed (%d), so it is kept as %s.", path.name, count, kept)
@@ -157,7 +183,8 @@ def _essence(record: RecordBase) -> dict[str, Any]:
     """What makes two records the same. Times, costs and the labels given since are no part of it."""
     incidental: dict[str, Any] = dict.fromkeys(["format", "created", "elided", "costs", "config"], True)
     incidental["provenance"] = {"commit", "hardware", "packages", "test_set"}
-    findings = _without({"seconds", "annotation"}, record.model_dump(mode="json", exclude=incidental))
+    incidental["criteria"] = {"__all__": {"labelled", "agreed"}}
+    findings = _without({"seconds", "annotation", "rubric_labels"}, record.model_dump(mode="json", exclude=incidental))
     return findings | record.model_dump(mode="json", include={"config"})
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, nullcontext
 from rag.config import Settings
 from rag.config.runs import Cost
 from rag.judges.scoring import Judge, score_items
+from rag.metrics.metric import Metric
 from rag.models.cache import TOKENS, CallCache
 from rag.records.schema import Costs, Item, Spent, StrictModel, Usage
 from rag.runner.journal import Journal
@@ -63,7 +64,7 @@ class Ledger:
         self,
         items: list[Item],
         judge: Judge,
-        metrics: Iterable[str],
+        metrics: Iterable[str | Metric],
         answer: Callable[[list[Item]], None] | None = None,
     ) -> None:
         """As `score_items`, after `answer` if there is one. If the budget runs out, `stopped` says so."""
@@ -108,7 +109,7 @@ class Ledger:
                 setattr(self.tally, party, getattr(self.tally, party) + usage)
                 self._keep()
 
-    def _score(self, items: list[Item], judge: Judge, metrics: Iterable[str]) -> None:
+    def _score(self, items: list[Item], judge: Judge, metrics: Iterable[str | Metric]) -> None:
         started, counted = time.perf_counter(), judge.usage.model_copy()
         try:
             with self.paying("judge") if judge.billed else nullcontext():

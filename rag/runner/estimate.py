@@ -5,7 +5,8 @@ from typing import Any
 
 from rag.config import Settings
 from rag.judges.base import Judge
-from rag.metrics.registry import METRICS
+from rag.judges.rubrics import RubricReader
+from rag.metrics.criteria.criterion import Criterion
 from rag.records.schema import Costs, Item, Record, Spent, Usage
 from rag.runner.budget import priced
 from rag.runner.options import RunOptions
@@ -29,15 +30,17 @@ class Forecast:
 def estimate(plan: Plan, options: RunOptions, earlier: list[Record], judge: Judge) -> Forecast:
     """`earlier` is oldest first."""
     settings, items, name = plan.settings, plan.rows, "" if plan.system.own else plan.system.name
-    phase, metrics, retrieval_only = options.phase, options.metrics, options.retrieval_only
+    phase, metrics, retrieval_only = options.phase, tuple(each.name for each in plan.metrics), options.retrieval_only
     forecast = Forecast(len(items))
     chunks = 0 if phase == 0 and not name else settings.retrieval.top_k
-    wanted = [] if retrieval_only else [METRICS[name] for name in metrics if METRICS[name].checks]
+    wanted = [metric for metric in plan.metrics if metric.checks]
+    rubrics = sum(isinstance(metric, Criterion) and bool(metric.rubric) for metric in plan.metrics)
     alike = [record for record in earlier if _same_system(record, settings, name, phase)]
     guesses = {
         "system": [_answering(item, settings, chunks, bool(name)) for item in items if name or not retrieval_only],
         "judge": [judge.estimate(item, wanted, chunks, _chunk_tokens(settings)) for item in items if wanted],
     }
+    guesses["judge"] += [RubricReader(judge).estimate()] * rubrics * len(items)
     generator = settings.generator
     at_once = settings.system.concurrency if name else generator.concurrency if generator.base_url else 1
     for party, rows in guesses.items():

@@ -9,8 +9,8 @@ from pathlib import Path
 from rag.config import Settings, flatten
 from rag.corpus.manifest import checksum
 from rag.errors import resumable
+from rag.judges.rubrics import definitions
 from rag.judges.scoring import make_judge
-from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.records.schema import Record
 from rag.runner import provenance
 from rag.runner.asking import SystemRunner
@@ -23,7 +23,7 @@ from rag.systems.base import Task
 from rag.tabular.questions import QuestionSet
 
 # These change no answer, so a run resumes after they are mended or raised.
-NOT_OF_THE_SYSTEM = {"judge", "passing", "cost", "cluster", "report", "gates", "risks", "sweep"}
+NOT_OF_THE_SYSTEM = {"judge", "criteria", "passing", "cost", "cluster", "report", "gates", "risks", "sweep"}
 PATIENCE = ("timeout", ".attempts", ".concurrency", ".api_key_env", ".batch_size")
 # One question that always fails must not have a nightly job report the same old answers for ever.
 RETRY_HOURS = 12
@@ -47,7 +47,7 @@ def run_phase(
             journal.forget()
         ledger = Ledger(plan.settings, workspace.cache, journal)
         runner = SystemRunner(plan.system, task, ledger, plan.rows)
-        ledger.run(plan.rows, judge, RETRIEVAL_METRICS if options.retrieval_only else options.metrics, runner.answer)
+        ledger.run(plan.rows, judge, plan.metrics, runner.answer)
         machine = provenance.of_machine(workspace.root, [*plan.system.used, *judge.used])
         about = {"resumed": runner.resumed, "redistribute": plan.redistribute}
         about["judge"] = "" if options.retrieval_only else judge.name
@@ -59,6 +59,7 @@ def run_phase(
             provenance=provenance.with_data(machine, plan.corpus, plan.indexed, test_set).model_dump() | about,
             costs=ledger.costs(plan.rows),
             stopped=ledger.stopped,
+            criteria=definitions(plan.metrics, judge),
             items=plan.rows,
         )
         plan.system.sign(record)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rag.config import PHASES
 from rag.errors import InputError
-from rag.metrics.registry import METRICS
+from rag.metrics.criteria.choosing import Wanted
 
 MAX_REPEATS = 100
 
@@ -16,7 +16,7 @@ class RunOptions:
     system: Any = None  # a query engine, a function or a System, in place of the one that the settings name
     repeats: int = 1
     limit: int | None = None
-    metrics: tuple[str, ...] = tuple(METRICS)
+    metrics: tuple[Wanted, ...] | None = None  # names and functions, or None for every metric and criterion
     retrieval_only: bool = False
     oracle: bool = False  # the generator is handed the cited passages, which shows its ceiling
     fresh: bool = False

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from rag.config import PHASES, Settings
 from rag.corpus import Corpus
 from rag.errors import InputError
+from rag.judges.rubrics import RubricReader
 from rag.judges.scoring import make_judge
+from rag.metrics.criteria.choosing import rubric_of, run_metrics
+from rag.metrics.metric import Metric
+from rag.metrics.registry import METRICS, RETRIEVAL_METRICS
 from rag.models.needs import Needs
 from rag.records.schema import Item
 from rag.runner.options import RunOptions, check_phase
@@ -27,6 +31,7 @@ class Plan:
     indexed: Corpus | None  # what an outside system has indexed is not known
     corpus: Corpus | None  # the documents that the questions are about, if they are at hand
     redistribute: bool
+    metrics: list[Metric]
 
 
 def plan_run(workspace: Workspace, settings: Settings, test_set: QuestionSet, options: RunOptions) -> Plan:
@@ -44,15 +49,20 @@ def plan_run(workspace: Workspace, settings: Settings, test_set: QuestionSet, op
     corpus = at_hand if at_hand and (indexed or settings.corpus.path or cites(test_set, at_hand)) else None
     rows = _repeated(blank_items(workspace, test_set, indexed, options.limit), options.repeats)
     redistribute = at_hand.redistribute if at_hand else settings.corpus.redistribute
-    return Plan(system, settings, rows, indexed, corpus, redistribute)
+    if options.retrieval_only:
+        metrics = [METRICS[name] for name in RETRIEVAL_METRICS]
+    else:
+        metrics = run_metrics(options.metrics, settings, workspace.root, rows)
+    return Plan(system, settings, rows, indexed, corpus, redistribute, metrics)
 
 
 def study_needs(workspace: Workspace) -> Needs:
     """The models and keys that the system and the judge need, over all the phases."""
     needs = []
     for settings in map(workspace.settings, PHASES):
-        judge = make_judge(settings.judge, workspace.cache).needs()
-        needs += [make_system(settings, workspace).needs(), judge]
+        judge = make_judge(settings.judge, workspace.cache)
+        needs += [make_system(settings, workspace).needs(), judge.needs()]
+        needs += [RubricReader(judge).needs() for given in settings.criteria if rubric_of(given)]
     models = dict.fromkeys(name for each in needs for name in each.models)
     return Needs(list(models), list(dict.fromkeys(key for each in needs for key in each.keys)))
 

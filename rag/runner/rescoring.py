@@ -7,7 +7,9 @@ from typing import Any
 
 from rag.corpus.manifest import checksum
 from rag.errors import InputError, resumable
+from rag.judges.rubrics import definitions
 from rag.judges.scoring import make_judge
+from rag.metrics.criteria.choosing import Wanted, run_metrics
 from rag.records.conversations import fill_histories
 from rag.records.files import read_json
 from rag.records.labels import date_labels
@@ -25,11 +27,15 @@ log = logging.getLogger("rag")
 
 
 @resumable()
-def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> Record:
+def score_file(workspace: Workspace, source: Any, wanted: tuple[Wanted, ...] | None) -> Record:
     """`source` is the path of a record or a table, or a table in memory."""
     record = _saved(workspace, source) if _is_record(source) else _outside(workspace, source)
     settings = workspace.settings()
     judge, ledger = make_judge(settings.judge, workspace.cache), Ledger(settings, workspace.cache)
+    metrics = run_metrics(wanted, settings, workspace.root, record.items)
+    before, record.criteria = record.criteria, definitions(metrics, judge)
+    if wanted is None and (dropped := [name for name in before if name not in record.criteria]):
+        log.warning("These criteria of the run are not in the settings, and are left out: %s.", ", ".join(dropped))
     for item in record.items:
         if record.stopped and item.answer is not None:
             item.error = None  # it was answered, and only the judge did not get to it
@@ -44,7 +50,7 @@ def score_file(workspace: Workspace, source: Any, metrics: tuple[str, ...]) -> R
         update=machine.model_dump(include={"packages", "commit", "hardware"})
         | {"judge": judge.name, "models": record.provenance.models | machine.models}
     )
-    record.config |= settings.model_dump(include={"judge", "passing"})
+    record.config |= settings.model_dump(include={"judge", "criteria", "passing"})
     corpus = workspace.store.corpus()
     record.provenance.redistribute &= corpus.redistribute if corpus else settings.corpus.redistribute
     record.created = provenance.now()

@@ -20,28 +20,28 @@ SECRET_TEXT = re.compile(r"\bsk-[\w*-]+|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<
 _met: dict[str, list[Callable[[], Any]]] = defaultdict(list)
 
 
-def imported(setting: str, root: Path) -> tuple[Any, str]:
+def imported(setting: str, root: Path, user: str = "system.function") -> tuple[Any, str]:
     """The object, and the text of its file: a query engine has no source of its own."""
     place, _, name = setting.rpartition(":")
     if not place or not name.replace(".", "").isidentifier():
-        raise InputError('system.function: name it as "module:function" or "file.py:function".')
+        raise InputError(f'{user}: name it as "module:function" or "file.py:function".')
     file = root / place if place.endswith(".py") else None
     if file and not file.is_file():
-        raise InputError(f"system.function: there is no file {file}.")
+        raise InputError(f"{user}: there is no file {file}.")
     if (folder := str(file.parent if file else root)) not in sys.path:
         sys.path.insert(0, folder)
     importlib.invalidate_caches()
     try:
         names = runpy.run_path(str(file), run_name=file.stem) if file else vars(importlib.import_module(place))
     except (Exception, SystemExit) as error:
-        raise InputError(f"system.function: {place} can't be imported: {described(error)}") from None
+        raise InputError(f"{user}: {place} can't be imported: {described(error)}") from None
     origin = Path(names.get("__file__") or "")
     source = origin.read_text(encoding="latin-1") if origin.is_file() else ""
     first, *rest = name.split(".")
     try:
         return reduce(getattr, rest, names[first]), source
     except (KeyError, AttributeError):
-        raise InputError(f"system.function: there is no {name} in {place}.") from None
+        raise InputError(f"{user}: there is no {name} in {place}.") from None
 
 
 def source_of(target: Any) -> str:

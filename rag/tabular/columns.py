@@ -28,6 +28,8 @@ OF_A_QUESTION: Names = {
     ),
     "other_answers": (),
     "expected_claims": (),
+    "must_contain": (),
+    "must_not_contain": (),
     "source_document": (),
     "source_passage": ("reference_contexts", "reference_context", "context", "ground_truth_context"),
     "original": (),

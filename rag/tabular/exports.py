@@ -19,7 +19,7 @@ HEADER_BYTES = 100_000
 FORMATS = {".csv": "csv", ".xlsx": "xlsx", ".jsonl": "ragas", ".json": "ragchecker"}
 # What ragas and RAGChecker have no field for, and pass over.
 OURS = {"type", "expected_claims", "source_document", "source_passage", "original", "repeat", "citations", "error"}
-OURS |= {"history", "conversation", "other_answers"}
+OURS |= {"history", "conversation", "other_answers", "must_contain", "must_not_contain"}
 
 
 def exported(record: Record, source: Path, format: str, corpus: Corpus | None = None) -> bytes:
@@ -65,7 +65,7 @@ def _cells(item: Item, metrics: list[str], answered: bool) -> dict[str, Any]:
     row = {name: data[name] for name in ("id", "type", "question", "expected_answer", *["answer"] * answered)}
     label = data["annotation"] or {}
     row |= {"annotation": label.get("label"), "annotation_note": label.get("note"), "annotation_by": label.get("by")}
-    row |= {metric: item.scores.get(metric) for metric in metrics}
+    row |= {f"{metric}_score" if metric in OURS else metric: item.scores.get(metric) for metric in metrics}
     row["undefined"] = "\n".join(f"{metric}: {reason}" for metric, reason in item.undefined.items())
     row |= {name: data[name] or None for name in sorted(OURS)} | {"seconds": item.seconds, "chunks": data["chunks"]}
     return {key: json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else cell for key, cell in row.items()}

@@ -64,6 +64,7 @@ def question_fields(row: Row, number: int) -> dict[str, Any]:
     fields: dict[str, Any] = {name: row.read(name, _label) for name in LABEL_FIELDS}
     fields["review_status"] = (fields["review_status"] or "").lower() or None
     fields["expected_claims"] = row.read("expected_claims", _claims)
+    fields |= {name: row.read(name, _demanded) for name in ("must_contain", "must_not_contain")}
     references = row.read("expected_answer", lambda cell: _references(cell, row))
     references += row.read("other_answers", lambda cell: [] if is_missing(cell) else as_texts(as_list(cell)))
     fields["expected_answer"] = references[0] if references else None
@@ -96,6 +97,14 @@ def _references(cell: Any, row: Row) -> list[str]:
         with contextlib.suppress(ValueError):  # text that only begins as a list does
             cell = as_list(cell)
     return [text for text in as_texts(cell) if not is_missing(text)]
+
+
+def _demanded(cell: Any) -> list[str] | None:
+    """A list, or one text for each line of the cell. Commas and semicolons are part of a text."""
+    if is_missing(cell):
+        return None
+    listed = as_list(cell, numbers=isinstance(cell, str) and "," in cell)  # `[1]` alone is a citation mark
+    return as_texts(listed.splitlines() if isinstance(listed, str) else listed) or None
 
 
 def _claims(cell: Any) -> Any:

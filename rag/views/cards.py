@@ -15,6 +15,7 @@ from rag.metrics.registry import MARK_METRICS, RAGAS_METRICS
 from rag.records.runs import missing_text
 from rag.records.schema import Chunk, Citation, Claim, Item, Mark, Record, Verdict
 from rag.views import wording
+from rag.views.criteria import card_lines
 from rag.views.html import render, styled
 
 FIRST_SCORES = ("correctness", *RAGAS_METRICS, "source_hit", "f1", *MARK_METRICS)
@@ -73,6 +74,7 @@ def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:
         ],
         "answer": unsupported_marked(item),
         "first_scores": [metric for metric in FIRST_SCORES if metric in item.scores],
+        "criteria": card_lines(item, record),
         "deciding": deciding,
         "finding": finding,
         "wording": wording,

@@ -1,20 +1,24 @@
 """The notebook widgets in which a person reviews a run's labels, or draft questions."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
 
 import ipywidgets
 import pandas as pd
 
-from rag.analysis.queues import Queue, waiting
+from rag.analysis.queues import Queue, rubric_of, waiting, waiting_for_rubric
 from rag.analysis.rows import NamedRecord
 from rag.corpus import Corpus
 from rag.errors import InputError
-from rag.records.schema import LABELS, Question
+from rag.records.rubric_labels import rubric_label
+from rag.records.schema import LABELS, Item, Question
 from rag.tabular import drafts
 from rag.tabular.passages import cite
 from rag.views.cards import card
+from rag.views.criteria import standing as rubric_standing
 from rag.views.html import inert, styled
 from rag.views.table import Table
 
@@ -48,14 +52,23 @@ class Clicks:
         return [button, *(field.value for field in self._fields)]
 
 
+class Shown(NamedTuple):
+    """The label and note that the controls start from."""
+
+    label: str
+    note: str
+
+
 class Review:
     """One card at a time, with its label and note to confirm or change. `box` is the widget to display."""
 
+    choices: tuple[str, ...] = LABELS
+
     def __init__(self, run: NamedRecord, annotate: Callable[[str, str, str], bool], queue: Queue, blind: bool) -> None:
         self.record, self.annotate, self.blind = run.record, annotate, blind
-        self.rows = waiting(run.record.items, queue)
+        self.rows = self._waiting(queue)
         self.card, self.status = ipywidgets.HTML(), ipywidgets.HTML()
-        self.label = ipywidgets.ToggleButtons(options=LABELS, style={"button_width": "auto"})
+        self.label = ipywidgets.ToggleButtons(options=self.choices, style={"button_width": "auto"})
         self.note = ipywidgets.Text(placeholder="Why, in one line", layout={"width": "95%"})
         self.back, self.skip = ipywidgets.Button(description="Back"), ipywidgets.Button(description="Skip")
         self.save = ipywidgets.Button(description="Save and next", button_style="primary")
@@ -69,6 +82,13 @@ class Review:
         self.box = ipywidgets.VBox([self.label, self.note, buttons, self.card])
         self._go(0)
 
+    def _waiting(self, queue: Queue) -> list[Item]:
+        return waiting(self.record.items, queue)
+
+    def _standing(self, item: Item) -> Shown | None:
+        given = item.annotation
+        return Shown(given.label, given.note) if given and (not self.blind or given.by == "human") else None
+
     def _go(self, place: int) -> None:
         self.place = max(0, min(place, len(self.rows)))
         done = self.place == len(self.rows)
@@ -76,8 +96,7 @@ class Review:
         self.save.disabled = self.skip.disabled = self.label.disabled = self.note.disabled = done
         self.status.value = "No more rows are waiting." if done else f"Row {self.place + 1} of {len(self.rows)}"
         self.card.value = "" if done else styled(card(self.rows[self.place], self.record, self.blind))
-        standing = None if done else self.rows[self.place].annotation
-        self.shown = standing if standing and (not self.blind or standing.by == "human") else None
+        self.shown = None if done else self._standing(self.rows[self.place])
         self.label.value = self.shown.label if self.shown else None
         self.note.value = self.shown.note if self.shown else ""
 
@@ -96,6 +115,30 @@ class Review:
             self.status.value = str(inert(f"Not saved. {error}"))
         else:
             self._go(self.place + 1)
+
+
+class RubricReview(Review):
+    """Whether each answer meets a rubric. Its score is hidden, or the reader would be led by it."""
+
+    choices = ("yes", "no")
+
+    def __init__(self, run: NamedRecord, annotate: Callable[..., bool], queue: Queue, name: str) -> None:
+        self.name, self.rubric, self.heading = name, rubric_of(run.record, name), ipywidgets.HTML()
+        super().__init__(run, partial(annotate, rubric=name), queue, blind=True)
+        self.box.children = (self.heading, *self.box.children)
+
+    def _waiting(self, queue: Queue) -> list[Item]:
+        return waiting_for_rubric(self.record, self.name, queue)
+
+    def _standing(self, item: Item) -> Shown | None:
+        given = rubric_label(self.record, item, self.name)
+        return Shown("yes" if given.met else "no", given.note) if given and given.by == "human" else None
+
+    def _go(self, place: int) -> None:
+        super()._go(place)
+        done = self.place == len(self.rows)
+        told = rubric_standing(self.record, self.name) if done else f"Is this true of the answer? {self.rubric}"
+        self.heading.value = str(inert(told))
 
 
 def passages(question: Question, corpus: Corpus | None) -> Table:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rag.analysis.rows import NamedRecord, readers
 from rag.corpus import readable
 from rag.records.schema import RecordBase
+from rag.views import criteria
 from rag.views.html import CONTROL
 
 NAMES = {"pass": "pass rate", "answer_relevancy_answerable": "answer relevancy (answerable)", "f1": "F1"}
@@ -57,5 +58,6 @@ def who_judged(runs: Sequence[NamedRecord]) -> str:
     items = [item for run in runs for item in run.record.items]
     if second := sum(any(rating.by for rating in item.ratings.values()) for item in items):
         told += f" The second opinion decided {second}."
+    told = " ".join([told, *criteria.notes([run.record for run in runs])])
     lost = sum(item.judge_error is not None for item in items)
     return f"The judge failed on {lost} of {total} rows. {told}" if lost else told

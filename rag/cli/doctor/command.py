@@ -49,6 +49,7 @@ def _findings(config: Path | None, overrides: list[str] | None, **paths: Path | 
     if config or any(paths.values()):
         yield from checks.data(study)
     yield from checks.system(study)
+    yield from checks.criteria(study)
     yield from checks.models(study)
     yield from checks.keys(study)
     yield machine.disk(study.cache_folder, "runs", 0.2, "Make room, or set RAG_CACHE to another folder.")

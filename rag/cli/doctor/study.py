@@ -8,6 +8,7 @@ from pathlib import Path
 from rag.cli.doctor.finding import Finding
 from rag.cli.doctor.machine import disk
 from rag.errors import InputError
+from rag.metrics.criteria.choosing import from_settings
 from rag.runner.planning import study_needs
 from rag.study import Study
 from rag.systems.registry import make_system
@@ -59,6 +60,17 @@ def system(study: Study) -> Iterator[Finding]:
             yield Finding("missing", key, f"there is no file {needs.files[key]}", "Set it in rag.toml.")
         else:
             yield Finding("ok", key, f"{value} (not called)")
+
+
+def criteria(study: Study) -> Iterator[Finding]:
+    """A criterion's function is imported, as a run would import it, and is not called."""
+    for given in study.settings().criteria:
+        try:
+            from_settings(given, study.root)
+        except InputError as error:
+            yield Finding("missing", "criterion", str(error), "Mend it under [[criteria]] in rag.toml.")
+        else:
+            yield Finding("ok", "criterion", f"{given.name} ({given.kind}{', required' * given.required})")
 
 
 def models(study: Study) -> Iterator[Finding]:

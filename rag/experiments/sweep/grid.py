@@ -4,7 +4,7 @@ import itertools
 import json
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rag.config import DEFAULTS, Settings, flatten
@@ -18,7 +18,7 @@ ANSWER_METRICS = ("factual_correctness", "semantic_similarity", "answer_relevanc
 MAX_CELLS = 1000
 MAX_DEPTH = 12
 # What the cells are measured with, or that belongs to the whole sweep.
-FIXED = ("corpus", "questions", "judge", "sweep", "report", "gates", "risks", "cost.budget")
+FIXED = ("corpus", "questions", "judge", "criteria", "sweep", "report", "gates", "risks", "cost.budget")
 
 Axis = dict[str, dict[str, Any]]  # each label's changes
 
@@ -55,13 +55,13 @@ def expand(
     return cells, skipped
 
 
-def chosen_metrics(plan: SweepSettings) -> list[str]:
+def chosen_metrics(plan: SweepSettings, criteria: Sequence[str] = ()) -> list[str]:
     """The one that ranks comes first."""
     usual = RETRIEVAL_METRICS if plan.retrieval_only else ANSWER_METRICS
     names = plan.metrics or usual
     chosen = list(dict.fromkeys([plan.metric or (usual[0] if usual[0] in names else names[0]), *names]))
     for name in chosen:
-        if name not in (known := ("pass", *METRICS)):
+        if name not in (known := ("pass", *METRICS, *criteria)):
             raise InputError(f"sweep: there is no metric {name}. The nearest is {nearest(name, known)}.")
     if not plan.retrieval_only:
         return chosen

@@ -19,6 +19,7 @@ from rag.experiments.sweep.leaderboard import estimate, standings
 from rag.experiments.sweep.record import Cell, Confirmation, SweepRecord
 from rag.experiments.sweep.result import Sweep
 from rag.experiments.sweep.trials import ANSWERING, SweepRunner, fingerprint
+from rag.metrics.criteria.choosing import criterion_names
 from rag.metrics.registry import RETRIEVAL_METRICS
 from rag.records.files import validated
 from rag.runner import provenance
@@ -81,7 +82,8 @@ def run_sweep(
     if limit is not None and limit < 1:
         raise InputError("The limit must be at least 1.")
     cells, skipped = expand(plan.grid, plan.cells, lambda *each: study.changed(*each).settings(plan.phase))
-    start, metrics = study.settings(plan.phase).model_copy(update={"sweep": plan}), chosen_metrics(plan)
+    start = study.settings(plan.phase).model_copy(update={"sweep": plan})
+    metrics = chosen_metrics(plan, criterion_names(start))
     retrieval_only = plan.retrieval_only or set(metrics) <= set(RETRIEVAL_METRICS)
     split = split_questions(study, start, metrics[0], limit)
     if (plan.screen or metrics[0] in RETRIEVAL_METRICS) and not any(q.passages for q in split.tuning.questions):

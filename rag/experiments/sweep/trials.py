@@ -85,7 +85,7 @@ class SweepRunner:
         settings = settings.model_copy(update={"cost": cost})
         options = RunOptions(
             self.phase,
-            metrics=tuple(METRICS) if "pass" in metrics else tuple(metrics),
+            metrics=tuple(name for each in metrics for name in (METRICS if each == "pass" else [each])),
             retrieval_only=retrieval_only,
             fresh=self.fresh,
             label="sweep",

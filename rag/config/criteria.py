@@ -1,0 +1,54 @@
+"""A study's own criteria, as the study file gives them."""
+
+import re
+from typing import Literal, Self
+
+import regex
+from pydantic import field_validator, model_validator
+
+from rag.config.decisions import Entry
+
+KINDS = ("matches", "not_matches", "contains", "function", "rubric", "ready")
+NAME = re.compile(r"[^\W\d][\w-]{0,59}")
+
+
+class CriterionSettings(Entry):
+    """It has exactly one of `KINDS`. A row that misses a `required` one fails."""
+
+    name: str = ""
+    matches: str = ""
+    not_matches: str = ""
+    contains: list[str] = []
+    function: str = ""
+    rubric: str = ""
+    ready: Literal["", "no_personal_data", "no_abuse"] = ""
+    required: bool = False
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in KINDS if getattr(self, kind))
+
+    @field_validator("matches", "not_matches")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        if "\b" in pattern:
+            raise ValueError(r"in double quotes, \b is a backspace. Put the pattern in single quotes")
+        try:
+            regex.compile(pattern)
+        except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+            raise ValueError(f"{pattern[:80]} is not a regular expression: {error}") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        self.name, self.rubric = self.name or self.ready, self.rubric.strip()
+        if not self.name:
+            raise ValueError("name is missing")
+        if not NAME.fullmatch(self.name):
+            raise ValueError(f"the name {self.name[:80]!r} must be one word of at most 60 letters, such as no_email")
+        if len(given := [kind for kind in KINDS if getattr(self, kind)]) != 1:
+            has = " and ".join(given) or "nothing to check"
+            raise ValueError(f"{self.name} has {has}. Give it exactly one of {', '.join(KINDS)}")
+        if not all(text.strip() for text in self.contains):
+            raise ValueError(f"{self.name} has an empty text in contains")
+        return self

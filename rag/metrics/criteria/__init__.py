@@ -1,0 +1,1 @@
+"""Metrics that a study defines for itself: patterns, texts, functions and rubrics."""

@@ -1,0 +1,53 @@
+"""A study's own criteria in words: on a card, and under a table."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rag.analysis.criteria import FEWEST_LABELS, faults, unvalidated
+from rag.analysis.intervals import wilson
+from rag.records.rubric_labels import rubric_label
+from rag.records.schema import Item, Record
+
+
+class Line(NamedTuple):
+    """One criterion on a card."""
+
+    name: str
+    value: float | None
+    marks: str
+    explanation: str
+
+
+def card_lines(item: Item, record: Record) -> list[Line]:
+    lines = []
+    for name, definition in record.criteria.items():
+        if name not in item.scores or (definition.kind == "question" and not getattr(item, name, None)):
+            continue
+        marks = ["required"] * definition.required + ["unvalidated"] * unvalidated(record, name)
+        told = [item.ratings[name].reason if name in item.ratings else item.undefined.get(name, "")]
+        if label := rubric_label(record, item, name):
+            reader = "A person" if label.by == "human" else "A labelling model"
+            told += [f"{reader} finds it {'met' if label.met else 'not met'}.", label.note]
+        lines.append(Line(name, item.scores[name], ", ".join(marks), " ".join(filter(None, told))))
+    return lines
+
+
+def standing(record: Record, name: str) -> str:
+    """How far a rubric's scores can be trusted."""
+    rubric = record.criteria[name]
+    if not rubric.labelled:
+        return f"The rubric {name} is unvalidated: no person has labelled a row for it."
+    found = wilson(rubric.agreed / rubric.labelled, rubric.labelled)
+    agrees = (
+        f"{rubric.model} agrees with a person on {rubric.agreed} of {rubric.labelled} answers "
+        f"(95% interval {found.low:.0%} to {found.high:.0%})."
+    )
+    if unvalidated(record, name):
+        return f"The rubric {name} is unvalidated until {FEWEST_LABELS} rows are labelled. So far, {agrees}"
+    return f"On the rubric {name}, {agrees}"
+
+
+def notes(records: Sequence[Record]) -> list[str]:
+    """The standing of each rubric, in the last run that has it, and the criteria that could not be checked."""
+    last = {name: run for run in records for name, each in run.criteria.items() if each.kind == "rubric"}
+    return [*(standing(run, name) for name, run in last.items()), *(faults(records[0]) if len(records) == 1 else [])]
