@@ -51,6 +51,7 @@ website:
           - docs/runs.md
           - docs/records.md
           - docs/metrics.md
+          - docs/criteria.md
           - docs/judges.md
           - docs/review.md
           - docs/report.md
