@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rag.metrics.score import Code
-from rag.records.schema import Definition, Item, Record
+from rag.records.schema import MET, Definition, Item, Record
 
 FEWEST_LABELS = 5
 
@@ -34,6 +34,12 @@ def in_words(definition: Definition) -> str:
 def unchecked(items: Iterable[Item], name: str) -> list[Item]:
     """The rows on which the criterion raised, timed out or returned nonsense."""
     return [item for item in items if item.undefined_codes.get(name) == Code.CRITERION_FAILED]
+
+
+def misses_required(record: Record, item: Item) -> bool:
+    """Such a row fails even if its answer is right."""
+    scores = [item.scores.get(name) for name, each in record.criteria.items() if each.required]
+    return any(score is not None and score < MET for score in scores)
 
 
 def faults(record: Record) -> list[str]:

@@ -57,10 +57,12 @@ class Release:
         return self.comparison.flips(n) if self.comparison else _note(NO_BASELINE)
 
     def change(self) -> Table | None:
-        """The headline metrics and the gated ones."""
+        """The headline metrics, the study's criteria and the gated ones."""
         checks = self.decision.checks if self.decision is not None else []
         gated = [check.bar.metric for check in checks if check.bar.metric not in SPENDING]
-        return self.comparison.table([*HEADLINE, *gated]) if self.comparison else None
+        if not self.comparison:
+            return None
+        return self.comparison.table([*HEADLINE, *self.comparison.b.record.criteria, *gated])
 
     def differing_settings(self) -> Table | None:
         return self.comparison.settings() if self.comparison else None

@@ -56,7 +56,9 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
 
 
 def scores(runs: Sequence[NamedRecord], metrics: Sequence[str] | None = frames.HEADLINE) -> Table:
-    """Metrics down, runs across. `metrics=None` gives them all."""
+    """Metrics down, runs across. `metrics=None` gives them all, and the default includes the study's criteria."""
+    if metrics is frames.HEADLINE:
+        metrics = [*metrics, *dict.fromkeys(name for run in runs for name in run.record.criteria)]
     frame = frames.means(runs, metrics=metrics)
     rows = _grid(frame, "metric", "title", titles(runs))
     return Table(frame, ["metric", *titles(runs)], rows, notes=[READING, who_judged(runs)])

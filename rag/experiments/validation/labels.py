@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from rag.analysis.criteria import misses_required
 from rag.corpus import Corpus, locate, read_text
 from rag.corpus.sentences import sentence_spans
 from rag.errors import InputError
@@ -80,6 +81,7 @@ def reviewed_rows(runs: list[Record]) -> list[Item]:
     for record in runs:
         date_labels(record)
         answered = [item for item in record.items if item.answer is not None and not item.error]
+        answered = [item for item in answered if not misses_required(record, item)]  # no verdict on the judge
         labelled += [(i.annotation.at, i) for i in answered if i.annotation and i.annotation.by == "human"]
     newest = {what_was_read(item): item for _, item in sorted(labelled, key=lambda pair: pair[0] or 0)}
     rows = [item for item in newest.values() if item.annotation and item.annotation.label != FAIL_QUESTION]
