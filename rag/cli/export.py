@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rag.cli.shared import open_study
+from rag.cli.shared import name_unvalidated, open_study
 from rag.errors import InputError
 from rag.flags import Config, CorpusFolder, Overrides
 from rag.tabular.cells import printable
@@ -25,6 +25,7 @@ def export(
 ) -> None:
     """Write a run as CSV or xlsx, or as the input of ragas or RAGChecker."""
     run = open_study(config, overrides, corpus=corpus).open(path.resolve())
+    name_unvalidated(run.record)
     if output:
         print(run.export(output, format))
     elif format == "xlsx":

@@ -11,6 +11,7 @@ from rag.flags import changes, exit_if_failed
 from rag.records.schema import Record
 from rag.run import Run
 from rag.study import Study
+from rag.tabular.cells import printable
 
 
 def open_study(config: Path | None, overrides: list[str] | None = None, **paths: Path | None) -> Study:
@@ -32,7 +33,13 @@ def finish(run: Run) -> None:
     """Print where the record is and how the run went. Exits with 4 if the system or the judge failed on a row."""
     print(run.path)
     typer.echo(outcome(run.record), err=True)
+    name_unvalidated(run.record)
     exit_if_failed(failed_rows(run.items))
+
+
+def name_unvalidated(*records: Record) -> None:
+    for name in dict.fromkeys(name for run in records for name in run.criteria if unvalidated(run, name)):
+        typer.echo(printable(f"Unvalidated: {name}. To label rows for it: rag review RUN --rubric {name}"), err=True)
 
 
 def outcome(record: Record) -> str:
@@ -47,8 +54,6 @@ def outcome(record: Record) -> str:
         lines.append(
             f"{first.count(True)} of {len(first)} first turns pass, and {later.count(True)} of {len(later)} follow-ups."
         )
-    if names := [name for name in record.criteria if unvalidated(record, name)]:
-        lines.append(f"Unvalidated: {', '.join(names)}. To label rows for a rubric: rag review RUN --rubric {names[0]}")
     if record.provenance.resumed:
         lines.append(f"It resumed a run begun at {record.provenance.resumed:%Y-%m-%d %H:%M}.")
     return "\n".join(lines)

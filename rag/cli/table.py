@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rag.analysis.rows import scores
+from rag.cli.shared import name_unvalidated
 from rag.flags import Config
 from rag.records.runs import load_record
 from rag.run import Run
@@ -28,4 +29,5 @@ def table(
         for item, metric, value, reason in scores(run.record):
             cells = printable(name), printable(item.id), printable(metric), value, " ".join(printable(reason).split())
             rows.append(dict(zip(COLUMNS, cells, strict=True)))
+    name_unvalidated(*(run.record for run in runs))
     print(csv_text(rows, COLUMNS), end="")

@@ -12,6 +12,7 @@ import pytest
 import rag
 from rag.cli import main
 from rag.errors import InputError
+from rag.experiments.validation.labels import reviewed_rows
 from rag.metrics.criteria import texts
 from rag.metrics.criteria.personal import personal_data
 from rag.metrics.criteria.required import held_to
@@ -231,6 +232,7 @@ def test_a_persons_labels_validate_a_rubric_until_it_is_reworded(command, with_r
     write("given.csv", "id,label\nq1,yes\nq2,yes\nq3,no\n")
     assert "unvalidated" in command("review results/a.json --rubric polite --labels given.csv --by model").err
     assert "unvalidated" in opened("results/a.json").show("q1").html()
+    assert "Unvalidated: polite" in command("table results/a.json").err
     assert command("review results/a.json --rubric brief").status == 2
     typed = iter(["y", "what", "n", "q"])
     monkeypatch.setattr("builtins.input", lambda: next(typed))
@@ -248,6 +250,21 @@ def test_a_persons_labels_validate_a_rubric_until_it_is_reworded(command, with_r
     write("rag.toml", Path("rag.toml").read_text(encoding="utf-8").replace("is polite", "is kind"))
     command("score results/a.json --metrics polite --output c.json")
     assert "no person has labelled" in note("c.json")
+
+
+def test_a_sweep_by_a_rubric_says_that_it_is_unvalidated(command, with_rubric):
+    write("bot.py", "def kind(question):\n    return 'Gladly.'\ndef rude(question):\n    return 'Go away.'")
+    write("q.json", json.dumps(ROWS[:2]))
+    given = "--set system.kind=python --set questions.test=q.json --grid system.function=bot.py:rude,bot.py:kind"
+    told = " ".join(command(f"sweep --metrics polite {given}").text.split())
+    assert "polite is unvalidated" in told
+
+
+def test_the_judge_is_not_measured_on_a_row_that_fails_by_a_criterion(command):
+    run = rag.score(ROWS, metrics="brief")
+    for item in run.items:
+        run.annotate(item.id, item.annotation.label, "")
+    assert [item.id for item in reviewed_rows([run.record])] == ["q2", "q3"]
 
 
 def test_with_no_endpoint_a_local_model_reads_the_rubric(tmp_path):

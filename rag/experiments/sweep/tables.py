@@ -6,9 +6,11 @@ import pandas as pd
 
 from rag.analysis.paired import difference
 from rag.analysis.rows import failed_calls
+from rag.config.criteria import CriterionSettings
 from rag.corpus import readable
 from rag.experiments.sweep.leaderboard import by_cluster, confirmed, estimate, standings
 from rag.experiments.sweep.record import SweepRecord, Trial
+from rag.metrics.criteria.choosing import rubric_of
 from rag.views.table import Cell, Table
 from rag.views.wording import interval, name, number, with_interval
 
@@ -63,6 +65,7 @@ def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
         "Tied: a paired test, corrected for the number of cells, does not tell the cell from the winner.",
         "With a mean are its 95% interval and number of questions. Seconds and cost are for one question.",
         *([f"Judge: {record.provenance.judge}."] if record.provenance.judge else []),
+        *(f"The rubric {rubric} is unvalidated here: nobody labels a sweep's rows." for rubric in _rubrics(record)),
         *(f"Skipped {cell}: {cause}" for cell, cause in record.skipped.items()),
     ]
     if out := sum(cell.screened_out for cell in record.cells):
@@ -70,6 +73,11 @@ def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
     if len({len(by_cluster(standing.trial, record.metric, record.tuning)) for standing in ranked}) > 1:
         notes.append("For the order, a question that only other cells could score counts as the worst score.")
     return Table(pd.DataFrame(rows(record)), header, lines, caption, notes, "No cell ran.", failures(record))
+
+
+def _rubrics(record: SweepRecord) -> list[str]:
+    given = map(CriterionSettings.model_validate, record.config.get("criteria", []))
+    return [each.name for each in given if rubric_of(each) and each.name in record.metrics]
 
 
 def confirmation(record: SweepRecord) -> Table:
