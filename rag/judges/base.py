@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rag.config import JudgeSettings, Settings
 from rag.errors import InputError
@@ -43,6 +43,7 @@ class Judge(ABC):
     """Gives verdicts on answers. Making one is cheap: it loads and calls nothing until it is asked to judge."""
 
     name: str  # records keep it, and runs by judges of different names don't compare, so it holds a version
+    endpoints: Sequence[Any] = ()  # the `JsonEndpoint`s that it pays for. The first reads rubrics too.
 
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         self.settings, self.cache = settings, cache

@@ -7,11 +7,9 @@ from pydantic import BaseModel, ConfigDict
 
 from rag.config import ModelSettings
 from rag.judges.base import Judge, JudgeFailed
-from rag.judges.claim_judge import ClaimJudge
 from rag.judges.prompts import prompt
 from rag.metrics.criteria.criterion import Criterion, Finding, failed
 from rag.metrics.metric import Metric
-from rag.models.language import LocalModel
 from rag.models.needs import Needs
 from rag.records.schema import MET, Definition, Item, Rating, Spent
 
@@ -31,7 +29,7 @@ class RubricReader:
 
     def __init__(self, judge: Judge) -> None:
         self.judge = judge
-        self.endpoint = next(iter(judge.endpoints), None) if isinstance(judge, ClaimJudge) else None
+        self.endpoint = next(iter(judge.endpoints), None)
         self.model = self.endpoint.settings.model if self.endpoint else judge.settings.rubric_model
 
     def needs(self) -> Needs:
@@ -54,6 +52,8 @@ class RubricReader:
         ]
 
     def _read_locally(self, rubric: str, items: list[Item], progress: str) -> list[Finding]:
+        from rag.models.language import LocalModel
+
         self.judge.used.add(self.model)
         prompts = [[{"role": "user", "content": prompt("rubric_yes_or_no", **_values(rubric, i))}] for i in items]
         return [
