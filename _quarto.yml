@@ -44,6 +44,7 @@ website:
           - docs/settings.md
           - docs/corpus.md
           - docs/files.md
+          - docs/conversations.md
           - docs/python.md
           - docs/http.md
           - docs/langflow.md

@@ -150,6 +150,13 @@ def test_the_pipeline_condenses_only_follow_ups_and_serves_them(study_folder):
     assert refused.status_code == 400 and "history" in refused.json()["error"]
 
 
+def test_a_rewrite_that_drops_the_follow_up_is_not_used():
+    from rag.systems.pipeline.condensing import keeps_a_word
+
+    assert keeps_a_word("What about 2031?", "What was inflation in 2031?") and keeps_a_word("Why?", "Why is it 4?")
+    assert not keeps_a_word("Who is the Governor?", "What is the mooring fee?")
+
+
 def test_an_endpoint_judge_reads_the_history(endpoint, cache):
     endpoint.reply = lambda body: json.dumps({"claims": ["Yes."], "verdicts": [{"verdict": "supported"}]})
     item = Item(id="a", question="Why?", history=WRITTEN, answer="Yes.", expected_answer="No.")

@@ -3,6 +3,7 @@
 The engine takes one question at a time and does not tell what it wrote, so its prompt is used here in batches.
 """
 
+import re
 from collections import defaultdict
 
 from llama_index.core.base.llms.generic_utils import messages_to_history_str
@@ -38,7 +39,15 @@ def condense(items: list[Item], context: Context) -> None:
             item.error, item.seconds = reply.error or None, reply.seconds
             if not reply.error:
                 item.usage = Usage(prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
-                item.standalone_question = ("" if reply.truncated else reply.text.strip()) or in_brief(item)
+                text = reply.text.strip()
+                usable = text and not reply.truncated and (settings.base_url or keeps_a_word(item.question, text))
+                item.standalone_question = text if usable else in_brief(item)
+
+
+def keeps_a_word(follow_up: str, rewritten: str) -> bool:
+    """A small model at times gives back the earlier question, with none of the follow-up's long words or figures."""
+    stems = re.findall(r"\b(?:[a-z]{5}|\d+)", follow_up.lower())
+    return not stems or any(stem in rewritten.lower() for stem in stems)
 
 
 def _prompt(item: Item) -> Messages:
