@@ -2,10 +2,11 @@
 
 python scripts/damage.py
 
-It uses the sample corpus and its questions. The extractive reader answers all 20 of them. A fault that needs a language
-model gets a small one, on 8 questions. Set RAG_CACHE to keep the models' replies for another time.
+It is kept small, for a CPU. The extractive reader answers the sample corpus's first six factual questions. A fault that
+needs a language model gets a small one, and four questions. Set RAG_CACHE to keep the models' replies for another time.
 """
 
+import json
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -17,14 +18,15 @@ SAMPLE = (Path(__file__).parents[1] / "data" / "sample").as_posix()
 READER = "deepset/roberta-base-squad2"
 SOUND = f"""
 corpus.path = "{SAMPLE}/speeches"
-questions.test = "{SAMPLE}/questions.json"
+questions.test = "questions.json"
 store.kind = "memory"
-chunking = {{ size = 70, overlap = 0 }}
-retrieval.top_k = 3
-generator = {{ model = "{READER}", max_tokens = 60 }}
+chunking = {{ size = 50, overlap = 0 }}
+retrieval.top_k = 2
+generator = {{ model = "{READER}", max_tokens = 50 }}
 prompt.after = "Answer in one sentence."
 """
-WRITER, WRITER_LIMIT = "generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", 8
+WRITER = "generator.model=HuggingFaceTB/SmolLM2-360M-Instruct"
+FOR_THE_READER, FOR_THE_WRITER = 6, 4  # questions
 NOISE = "The Governor thanked the university for its welcome and spoke of trust, of history and of the weather. " * 4
 
 
@@ -49,21 +51,33 @@ DAMAGES = [
 ]
 
 
-def main() -> None:
+def evaluated(folder: Path, settings: tuple[str, ...], phase: int = 2) -> tuple[rag.Study, rag.Run]:
+    study = rag.Study(folder, SOUND, settings)
+    limit = FOR_THE_WRITER if WRITER in settings else FOR_THE_READER
+    return study, study.evaluate(phase, limit=limit, metrics=["correctness"])
+
+
+def passes(run: rag.Run) -> str:
+    return f"{sum(bool(passed(item)) for item in run.items)} of {len(run.items)}"
+
+
+def main(folder: Path) -> None:
+    questions = json.loads(Path(SAMPLE, "questions.json").read_text(encoding="utf-8"))
+    factual = [question for question in questions if question["type"] == "factual"][:FOR_THE_READER]
+    (folder / "questions.json").write_text(json.dumps(factual), encoding="utf-8")
     right = 0
     print("| damage | passes | damaged stage | named first | failures by stage (recovered) |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for damage in DAMAGES:
-            study = rag.Study(Path(folder), SOUND, damage.settings)
-            limit = WRITER_LIMIT if WRITER in damage.settings else None
-            run = study.evaluate(damage.phase, limit=limit, metrics=["correctness"])
-            found = rag.diagnose(study, run, passes=2)
-            right += found.first == damage.stage
-            passes = f"{sum(bool(passed(item)) for item in run.items)} of {len(run.items)}"
-            stages = ", ".join(f"{r.stage} {r.failures} ({r.recovered})" for r in found.table().frame.itertuples())
-            print(f"| {damage.name} | {passes} | {damage.stage} | {found.first} | {stages} |", flush=True)
-    print(f"\nThe damaged stage was named first in {right} of {len(DAMAGES)}.")
+    for damage in DAMAGES:
+        study, run = evaluated(folder, damage.settings, damage.phase)
+        found = rag.diagnose(study, run, passes=0)
+        right += found.first == damage.stage
+        stages = ", ".join(f"{r.stage} {r.failures} ({r.recovered})" for r in found.table().frame.itertuples())
+        print(f"| {damage.name} | {passes(run)} | {damage.stage} | {found.first} | {stages} |", flush=True)
+    print(f"\nThe damaged stage was named first in {right} of {len(DAMAGES)}. Judge: {run.record.provenance.judge}.")
+    for name, settings in {"reader": (), "language model": (WRITER,)}.items():
+        print(f"Undamaged, the {name} passes {passes(evaluated(folder, settings)[1])}.", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        main(Path(scratch))
