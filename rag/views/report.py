@@ -28,6 +28,7 @@ SIGNATURE = '<meta name="generator" content="RAG Logbook report">'
 RESTRICTED = "This report holds text of a corpus that may not be passed on."
 ROWS_FOR_A_CAUSE = 10
 MOST_IN_A_NOTEBOOK = 1000  # rows
+log = logging.getLogger("rag")
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,14 +78,14 @@ class Report:
         path = Path(path)
         check_target(path, self.inputs)
         check_kind(path, "a report", _is_report)
+        log.info("Writing the report. Rows: %s", f"{self._rows:,}")
         saved = write_whole(self.html().encode(), path)
         if self.restricted:
-            logging.getLogger("rag").warning("%s Keep %s to those who may read it.", RESTRICTED, path.name)
+            log.warning("%s Keep %s to those who may read it.", RESTRICTED, path.name)
         return saved
 
     def _repr_html_(self) -> str:
-        rows = sum(len(run.record.items) for run in self._runs)
-        page = self._page(with_rows=rows <= MOST_IN_A_NOTEBOOK, framed=True)
+        page = self._page(with_rows=self._rows <= MOST_IN_A_NOTEBOOK, framed=True)
         return str(render("framed.html", page=page))
 
     def __repr__(self) -> str:
@@ -104,6 +105,10 @@ class Report:
             name = "baseline" if self.baseline.name == self.run.name else self.baseline.name
             runs.append(ListedRun(name, "Baseline", self.baseline.record))
         return runs
+
+    @property
+    def _rows(self) -> int:
+        return sum(len(run.record.items) for run in self._runs)
 
     @cached_property
     def _comparison(self) -> Comparison | None:

@@ -90,7 +90,7 @@ class Diagnosis(Result[DiagnoseRecord]):
             question, before, after = (as_shown(self.record, text or "") for text in texts)
             rows.append((Cell(question, row.id), before, Cell(after, f"({repair.name})")))
         frame, header = pd.DataFrame([row.model_dump() for row in recovered]), ["question", "as it is", "repaired"]
-        caption = f"{len(rows)} of the {len(recovered)} questions that a repair recovered"
+        caption = f"Questions that a repair recovered ({len(rows)} of {len(recovered)})"
         return Table(frame, header, rows, caption, if_empty="No repair recovered a question.")
 
     def html(self) -> Markup:
