@@ -94,6 +94,14 @@ def test_a_failure_that_only_a_person_saw_is_no_recovery(study):
     assert "no repair" in repr(found) and ": boat." in repr(found) and "bad questions: 1." in repr(found)
 
 
+def test_a_repair_is_held_to_the_question_s_own_requirements(study):
+    rows = json.loads((study.root / "q.json").read_text(encoding="utf-8"))
+    rows[1]["must_not_contain"] = ["crowns"]
+    (study.root / "q.json").write_text(json.dumps(rows), encoding="utf-8")
+    found = rag.diagnose(study, evaluated(study, "retrieval.top_k=1"), passes=0)
+    assert found.table().frame[["stage", "failures", "recovered"]].values.tolist() == [["generator", 1, 0]]
+
+
 def test_one_budget_holds_for_all_the_repairs(study, endpoint):
     run = evaluated(study, "prompt.after=Be shy, please.")
     before = len(endpoint.requests)
