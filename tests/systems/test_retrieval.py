@@ -44,7 +44,7 @@ def test_chroma_returns_the_exact_neighbours_and_never_a_chunk_twice(cache, tmp_
         index._index.cache_clear()
         engine = engine_of(CORPUS, parse_settings(STUDY, "f", 2), cache, tmp_path)
     vectors = engine.retriever.retriever.vectors
-    chunks = vectors.nodes
+    chunks = list(vectors.nodes.values())
     assert vectors.index.vector_store.client.count() == len(chunks)
     vectors = embed(MINILM, [chunk.text for chunk in chunks], cache)
     for question in QUESTIONS[:5]:

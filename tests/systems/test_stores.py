@@ -89,6 +89,14 @@ def test_the_index_follows_the_files_and_embeds_only_what_changed(retriever, doc
     assert not any("six crowns" in text or "Herring" in text for text in texts)
 
 
+def test_no_text_or_title_reaches_a_server(retriever, server):
+    engine = retriever(*on(server), "chunking.headers=true")
+    stored = str(collection(engine).get(include=["documents", "metadatas"]))
+    assert "fish.txt" in stored
+    assert not any(word in stored for word in ("Herring", "crowns", "January"))
+    assert engine.chunks("Herring")[0].text.startswith("Herring catches doubled.")
+
+
 def test_old_embedded_collections_go_and_those_in_use_stay(retriever, tmp_path):
     retriever("store.keep=1")
     (old,) = (tmp_path / "a").glob("rag-*")
@@ -159,7 +167,7 @@ def test_a_damaged_index_is_built_again_and_a_sound_one_is_not(tmp_path, caplog)
 
     def reopened():
         gc.collect()  # closes the last client, as the end of a process would
-        vectors = index.Vectors("n", list(nodes.nodes.values()), nodes.chunker, Scattered(), Store(), tmp_path)
+        vectors = index.Vectors("n", nodes.nodes, nodes.chunker, Scattered(), Store(), tmp_path)
         assert [nearest(vectors, number) for number in (0, 700, 1354)] == [0, 700, 1354]
         (home,) = tmp_path.glob("rag-*")
         return home

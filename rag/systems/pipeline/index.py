@@ -5,6 +5,7 @@ import json
 import threading
 import time
 import weakref
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from llama_index.core import Document as Source
 from llama_index.core import VectorStoreIndex
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle, TextNode
+from llama_index.core.schema import BaseNode, MetadataMode, NodeWithScore, QueryBundle, TextNode, TransformComponent
 from llama_index.core.vector_stores import MetadataFilters
 
 from rag.config import Chunking
@@ -55,8 +56,18 @@ class Index:
         if key not in self._vectors:
             if isinstance(embedder, LocalEmbedder):
                 warn_if_cut(embedder.name, [node.get_content(MetadataMode.EMBED) for node in self.nodes.values()])
-            self._vectors[key] = Vectors(name, list(self.nodes.values()), self.chunker, embedder, store, folder)
+            self._vectors[key] = Vectors(name, self.nodes, self.chunker, embedder, store, folder)
         return self._vectors[key]
+
+
+class WithoutText(TransformComponent):
+    """Leaves of each node its id, its vector and its document's name, so that no text reaches a Chroma server."""
+
+    def __call__(self, nodes: Sequence[BaseNode], **options: Any) -> list[TextNode]:
+        return [
+            TextNode(id_=node.node_id, embedding=node.embedding, metadata={"document": node.metadata["document"]})
+            for node in nodes
+        ]
 
 
 class Vectors:
@@ -66,7 +77,7 @@ class Vectors:
     """
 
     def __init__(
-        self, name: str, nodes: list[TextNode], chunker: Chunker, embedder: Embedder, store: Store, folder: Path
+        self, name: str, nodes: dict[str, TextNode], chunker: Chunker, embedder: Embedder, store: Store, folder: Path
     ) -> None:
         self.name, self.nodes, self.store, self.folder = name, nodes, store, folder
         self._parts: dict[str, Any] = {"embed_model": Embedding(embedder=embedder), "transformations": [chunker]}
@@ -77,7 +88,8 @@ class Vectors:
     def nearest(self, query: QueryBundle, depth: int, filters: MetadataFilters | None) -> list[NodeWithScore]:
         def search() -> list[NodeWithScore]:
             with stores.named_faults(self.store, self.folder):
-                return self.index.as_retriever(similarity_top_k=depth, filters=filters).retrieve(query)
+                hits = self.index.as_retriever(similarity_top_k=depth, filters=filters).retrieve(query)
+            return [NodeWithScore(node=self.nodes[hit.node_id].model_copy(deep=True), score=hit.score) for hit in hits]
 
         with self._turn:
             if self.store.kind != "memory" and time.time() - self._opened > stores.RENEW:
@@ -90,7 +102,7 @@ class Vectors:
 
     def _open(self) -> None:
         if self.store.kind == "memory":
-            self.index = VectorStoreIndex(self.nodes, storage_context=stores.in_memory(), **self._parts)
+            self.index = VectorStoreIndex(list(self.nodes.values()), storage_context=stores.in_memory(), **self._parts)
             return
         self._close()
         with stores.named_faults(self.store, self.folder):
@@ -100,9 +112,9 @@ class Vectors:
         self.index = VectorStoreIndex.from_vector_store(vector_store, **self._parts)
 
     def _ingest(self, vector_store: Any, stored: set[str]) -> None:
-        steps = [self._parts["embed_model"]]
+        steps = [self._parts["embed_model"], WithoutText()]
         ingestion = IngestionPipeline(transformations=steps, vector_store=vector_store, disable_cache=True)
-        missing = [node for node in self.nodes if node.node_id not in stored]
+        missing = [node for name, node in self.nodes.items() if name not in stored]
         for start in range(0, len(missing), stores.BATCH):
             # Copies, or every node would hold its vector for as long as the index lives.
             ingestion.run(nodes=[node.model_copy() for node in missing[start : start + stores.BATCH]])
