@@ -74,6 +74,8 @@ def test_every_result_has_its_members(results, kind):
 def test_every_alias_leads_somewhere():
     for home in {home for homes in compat.MOVED.values() for home in homes}:
         import_module(home)
+    for old in compat.MOVED:
+        import_module(old)
     for old in compat.RENAMED:
         module, _, name = old.rpartition(".")
         assert getattr(import_module(module), name) is not None
