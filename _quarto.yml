@@ -45,6 +45,7 @@ website:
           - docs/corpus.md
           - docs/files.md
           - docs/conversations.md
+          - docs/pipeline.md
           - docs/python.md
           - docs/http.md
           - docs/langflow.md

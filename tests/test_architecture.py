@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"```(\w+)\n# (rag/\S+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(`{3,})(\w+)\n# (rag/\S+)\n(.*?)\1", re.DOTALL)
 STUDY = """
 [corpus]
 path = "documents"
@@ -40,9 +40,10 @@ assert sorted(chunk.document for chunk in study.evaluate(retrieval_only=True).it
 methods.write_pages(Site(study))
 assert not Path("methods/sizes.qmd").exists()
 app(["sizes"], standalone_mode=False)
-assert rag.sizes(study, replay=Site(study).saved("sizes")).words == {"a.txt": 140, "b.txt": 140}
 methods.write_pages(Site(study))
-assert Path("methods/sizes.qmd").exists()
+page = {}
+exec(Path("methods/sizes.qmd").read_text(encoding="utf-8").split("```")[1].removeprefix("{python}"), page)
+assert page["sizes"].words == {"a.txt": 140, "b.txt": 140}
 """
 
 
@@ -63,12 +64,13 @@ def with_additions(text, diff):
 def test_each_extension_takes_one_file_or_folder_and_one_entry(tmp_path):
     shutil.copytree(ROOT / "rag", tmp_path / "rag", ignore=shutil.ignore_patterns("*.safetensors"))
     blocks = BLOCK.findall((ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
-    for language, name, code in blocks:
+    for _, language, name, code in blocks:
         path = tmp_path / name
         assert path.exists() == (language == "diff")
         path.parent.mkdir(exist_ok=True)
         (path.parent / "__init__.py").touch()
         text = with_additions(path.read_text(encoding="utf-8"), code) if language == "diff" else code
+        text = text.replace("{{python}}", "{python}")  # as Quarto shows it
         path.write_text(text, encoding="utf-8")
     (tmp_path / "documents").mkdir()
     for name in "ab":
