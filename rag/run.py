@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rag.analysis.queues import Queue, Reader, rubric_of, shuffled
+from rag.analysis.queues import Queue, Reviewer, rubric_of, shuffled
 from rag.analysis.rows import passed
 from rag.corpus.writing import check_target
 from rag.errors import InputError
@@ -87,7 +87,7 @@ class Run:
             return RubricReview(self, self.annotate, queue, rubric).box
         return Review(self, self.annotate, queue, blind).box
 
-    def annotate(self, id: str, label: str, note: str, by: Reader = "human", rubric: str = "") -> bool:
+    def annotate(self, id: str, label: str, note: str, by: Reviewer = "human", rubric: str = "") -> bool:
         """Save a label for one row. Returns False, and saves nothing, if a model's would replace a person's.
 
         With the name of a `rubric`, the label is "yes" or "no": whether the answer meets it.
@@ -118,7 +118,7 @@ def parse_label(text: str) -> Label:
 
 
 def parse_met(text: str) -> bool:
-    """Whether a reader's word says that an answer meets a rubric."""
+    """Whether a reviewer's word says that an answer meets a rubric."""
     word = str(text).strip().lower()
     if word not in ("yes", "y", "true", "1", "pass", "no", "n", "false", "0", "fail"):
         raise InputError(f'"{text}" is not a label for a rubric. Give yes or no.')

@@ -17,7 +17,7 @@ FEWEST_LABELS = 10
 
 @dataclass(frozen=True)
 class Agreement:
-    """Agreement on the label, and on passing alone. `confusion` has the rule in rows and the reader in columns."""
+    """Agreement on the label, and on passing alone. `confusion` has the rule in rows and the reviewer in columns."""
 
     label: Estimate
     label_kappa: float | None
@@ -27,21 +27,21 @@ class Agreement:
 
 
 def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Agreement:
-    """Over the rows that a reader labelled. `by` keeps only the labels of a "human" or of a "model"."""
+    """Over the rows that a reviewer labelled. `by` keeps only the labels of a "human" or of a "model"."""
     pairs = [
         (item.proposal.label, item.annotation.label)
         for run in runs
         for item in run.record.items
         if item.proposal and item.annotation and item.annotation.by in ((by,) if by else ("human", "model"))
     ]
-    passes = [(rule == PASS, reader == PASS) for rule, reader in pairs]
-    counts = [[pairs.count((rule, reader)) for reader in LABELS] for rule in LABELS]
+    passes = [(rule == PASS, reviewer == PASS) for rule, reviewer in pairs]
+    counts = [[pairs.count((rule, reviewer)) for reviewer in LABELS] for rule in LABELS]
     return Agreement(
-        label=mean_score(rule == reader for rule, reader in pairs),
+        label=mean_score(rule == reviewer for rule, reviewer in pairs),
         label_kappa=kappa(pairs),
-        passing=mean_score(rule == reader for rule, reader in passes),
+        passing=mean_score(rule == reviewer for rule, reviewer in passes),
         passing_kappa=kappa(passes),
-        confusion=pd.DataFrame(counts, index=pd.Index(LABELS, name="rule"), columns=pd.Index(LABELS, name="reader")),
+        confusion=pd.DataFrame(counts, index=pd.Index(LABELS, name="rule"), columns=pd.Index(LABELS, name="reviewer")),
     )
 
 
@@ -67,7 +67,7 @@ def corrected_pass_rate(record: Record) -> Corrected:
     """The rule's pass rate over all rows, plus the mean of (person - rule): prediction-powered inference.
 
     The sample is the longest start of the random queue that a person has labelled. Labels on other rows are left out,
-    because rows that a reader chose to read are not typical ones.
+    because rows that a reviewer chose to read are not typical ones.
     """
     sample = list(takewhile(_read_by_a_person, shuffled(record.items)))
     n, total = len(sample), len(record.items)

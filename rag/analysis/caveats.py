@@ -34,7 +34,7 @@ def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[st
             "The rest are missing from one run, or differ in their text or reference."
         )
     if mixed := sum(_by_rule(first[0]) != _by_rule(second[0]) for first, second in matches):
-        found.append(f"In {mixed} of the pairs a reader gave one label and the rule gave the other.")
+        found.append(f"In {mixed} of the pairs a reviewer gave one label and the rule gave the other.")
     errors = [sum(item.error is not None for item in record.items) for record in (a, b)]
     if any(errors):
         found.append(

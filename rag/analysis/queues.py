@@ -10,7 +10,7 @@ from rag.records.rubric_labels import rubric_label
 from rag.records.schema import Claims, Item, Record
 
 Queue = Literal["all", "unsure", "random"]
-Reader = Literal["human", "model"]
+Reviewer = Literal["human", "model"]
 
 
 def shuffled(items: Sequence[Item], seed: int = 0) -> list[Item]:
@@ -39,7 +39,7 @@ def rubric_of(record: Record, name: str) -> str:
     return rubrics[name]
 
 
-def waiting_for_rubric(record: Record, name: str, queue: Queue = "all", by: Reader = "human") -> list[Item]:
+def waiting_for_rubric(record: Record, name: str, queue: Queue = "all", by: Reviewer = "human") -> list[Item]:
     """As `waiting`, of the rows that have a score for this rubric."""
     if queue not in ("all", "random"):
         raise InputError("A rubric's rows come in the queues all and random.")
@@ -48,8 +48,8 @@ def waiting_for_rubric(record: Record, name: str, queue: Queue = "all", by: Read
     return [item for item, label in labels if not (label and label.by in ("human", by))]
 
 
-def waiting(items: Sequence[Item], queue: Queue = "all", by: Reader = "human") -> list[Item]:
-    """The queue's rows that neither a person nor this kind of reader has labelled."""
+def waiting(items: Sequence[Item], queue: Queue = "all", by: Reviewer = "human") -> list[Item]:
+    """The queue's rows that neither a person nor this kind of reviewer has labelled."""
     orders = {"all": list(items), "unsure": sorted(items, key=certainty), "random": shuffled(items)}
     if queue not in orders:
         raise InputError(f"There is no queue named {queue}. Choose from {', '.join(orders)}.")

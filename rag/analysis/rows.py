@@ -52,7 +52,7 @@ def passed(item: Item) -> bool | None:
     return None if outcome(item) == UNLABELLED else outcome(item) == PASS
 
 
-def readers(record: Record) -> Counter[str]:
+def label_sources(record: Record) -> Counter[str]:
     """How many labels stand from each of "rule", "model" and "human"."""
     return Counter(item.annotation.by for item in record.items if item.annotation)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel
 
-from rag.analysis.queues import Queue, Reader, rubric_of, waiting, waiting_for_rubric
+from rag.analysis.queues import Queue, Reviewer, rubric_of, waiting, waiting_for_rubric
 from rag.cli.shared import open_run, read_line
 from rag.errors import InputError
 from rag.flags import Config
@@ -33,7 +33,7 @@ def review(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run record. It is changed in place.")],
     queue: Annotated[Queue, typer.Option(help="In order, the judge's least sure first, or seeded random.")] = "all",
     blind: Annotated[bool, typer.Option("--blind", help="Hide labels, scores and verdicts.")] = False,
-    by: Annotated[Reader, typer.Option(help="Who is giving the labels.")] = "human",
+    by: Annotated[Reviewer, typer.Option(help="Who is giving the labels.")] = "human",
     labels: Annotated[Path | None, typer.Option(help="Ask nothing: save this table of id, label and note.")] = None,
     rubric: Annotated[str, typer.Option(help="Say instead whether each answer meets this rubric.")] = "",
     config: Config = None,
@@ -70,7 +70,7 @@ def _read_labels(path: Path, run: Run, rubric: str) -> list[GivenLabel]:
     return labels
 
 
-def _interview(run: Run, queue: Queue, blind: bool, by: Reader, rubric: str) -> int:
+def _interview(run: Run, queue: Queue, blind: bool, by: Reviewer, rubric: str) -> int:
     from rag.views.terminal import text_card
 
     rows = waiting_for_rubric(run.record, rubric, queue, by) if rubric else waiting(run.items, queue, by)
@@ -89,7 +89,7 @@ def _interview(run: Run, queue: Queue, blind: bool, by: Reader, rubric: str) -> 
 
 
 def _ask(place: str, standing: Annotation | None) -> tuple[str, str] | None:
-    """The reader's label and note, or None to skip the row. Quitting ends the input."""
+    """The reviewer's label and note, or None to skip the row. Quitting ends the input."""
     while True:
         key = read_line(f"({place}) {'Enter confirms; ' if standing else ''}{CHOICES}: ").lower()
         if key in ("q", "quit"):
@@ -117,7 +117,7 @@ def _ask_rubric(place: str, rubric: str) -> tuple[str, str] | None:
         typer.echo("Type one of the letters in brackets.", err=True)
 
 
-def _save(run: Run, id: str, label: str, note: str, by: Reader, rubric: str) -> bool:
+def _save(run: Run, id: str, label: str, note: str, by: Reviewer, rubric: str) -> bool:
     if not (saved := run.annotate(id, label, note, by, rubric)):
         typer.echo(f"{id}: a person's label stands, and is kept.", err=True)
     return saved

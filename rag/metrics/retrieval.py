@@ -63,12 +63,6 @@ def _found(item: Item) -> Found:
     return Found(covered, overlaps)
 
 
-def coverage(citation: Citation, chunks: list[Chunk]) -> float:
-    """The share of the passage's characters that lie in some chunk, by their places."""
-    length = citation.end - citation.start
-    return len({place for chunk in chunks for place in _held("", citation, length, chunk)}) / max(length, 1)
-
-
 def _held(passage: str, citation: Citation | None, length: int, chunk: Chunk) -> Iterable[int]:
     """Which of the passage's `length` characters lie in the chunk."""
     if citation and chunk.start is not None and chunk.end is not None:

@@ -108,7 +108,7 @@ def extracts(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str =
     def compute(batch: list[Pair]) -> list[Extract]:
         tokenizer, model = hub.load(name, "AutoModelForQuestionAnswering", setup["precision"])
         if not hub.is_reader(name):
-            raise InputError(f"The reader {name} has no trained head for finding answers. Name a SQuAD 2 model.")
+            raise InputError(f"The model {name} has no trained head for finding answers. Name a SQuAD 2 model.")
         inputs = _inputs(tokenizer, *zip(*batch, strict=True))
         out = model(**inputs)
         found = []

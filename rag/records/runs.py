@@ -7,7 +7,7 @@ from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from rag.corpus import Elider
+from rag.corpus import Elider, cbi
 from rag.corpus.markers import elided_documents
 from rag.corpus.reading import read_bytes
 from rag.errors import InputError
@@ -64,6 +64,6 @@ def missing_text(record: RecordBase, rows: Iterable[BaseModel]) -> str:
         return ""
     named = ", ".join(documents[:3]) + (f" and {len(documents) - 3} more" if len(documents) > 3 else "")
     remedy = "Put the document back as it was when the run was made."
-    if record.provenance.corpus == "cbi":
+    if record.provenance.corpus == cbi.NAME:
         remedy = "Get the speeches with: rag corpus fetch"
     return f"Text copied from {named} is elided, and that text is not in the corpus here. {remedy}"

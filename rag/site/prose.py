@@ -41,7 +41,7 @@ def change(before: NamedRecord | None, after: NamedRecord | None, metric: str = 
 
 
 def rule_agreement(runs: Sequence[NamedRecord]) -> str:
-    """Such as "130 of 160": the rows that a reader labelled, and on how many the rule had proposed the same."""
+    """Such as "130 of 160": the rows that a reviewer labelled, and on how many the rule had proposed the same."""
     share = agreement(runs).label
     return f"{share.mean * share.n:.0f} of {share.n}" if share.n else "0 of 0"
 

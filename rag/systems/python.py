@@ -112,7 +112,7 @@ class PythonSystem(ChatSystem):
         return outcome.result()
 
     def _returned(self, question: str, retrieval_only: bool, chat: Chat, awaited: list[Future]) -> Any:
-        def settled(value: Any) -> Any:
+        def resolved(value: Any) -> Any:
             if not inspect.isawaitable(value):
                 return value
             awaited.append(asyncio.run_coroutine_threadsafe(_awaiting(value), _loop()))
@@ -123,8 +123,8 @@ class PythonSystem(ChatSystem):
 
         if retrieval_only and hasattr(self.target, "retriever") and not self.takes_history:
             return {"chunks": _retrieved(self.target, question)}
-        value = settled(self.call(question, **self._arguments(chat)))
-        return settled(value.get_response()) if hasattr(value, "get_response") else value
+        value = resolved(self.call(question, **self._arguments(chat)))
+        return resolved(value.get_response()) if hasattr(value, "get_response") else value
 
 
 def _retrieved(engine: Any, question: str) -> Any:

@@ -93,8 +93,9 @@ def serving(pipeline: PipelineSystem, documents: Corpus, port: int) -> Iterator[
         raise InputError(f"Port {port} can't be used: {error.strerror}. Name another with --port.") from None
     with listener:
         pipeline.query_engine(documents)
-        options = {"log_config": None, "access_log": False, "lifespan": "off", "loop": "asyncio", "ws": "none"}
-        server = uvicorn.Server(uvicorn.Config(make_app(pipeline, documents), **options))
+        app = make_app(pipeline, documents)
+        config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", loop="asyncio", ws="none")
+        server = uvicorn.Server(config)
         # In a thread, so that a notebook can ask it questions.
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

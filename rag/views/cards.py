@@ -41,7 +41,7 @@ class Cards:
 
 
 def card(item: Item, record: Record, blind: bool = False, anchor: str = "") -> Markup:
-    """One row as an `<article>`, whose id is `anchor`. `blind` leaves out all that the judge or a reader said."""
+    """One row as an `<article>`, whose id is `anchor`. `blind` leaves out all that the judge or a reviewer said."""
     return render("card.html", anchor=anchor, **card_values(item, record, blind))
 
 

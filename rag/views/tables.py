@@ -112,16 +112,16 @@ def patterns(runs: Sequence[NamedRecord]) -> Table:
 
 
 def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:
-    """The rule's labels against the readers', with agreement and kappa. `by` is "human" or "model"."""
+    """The rule's labels against the reviewers', with agreement and kappa. `by` is "human" or "model"."""
     found = agreeing.agreement(runs, by)
     if not found.label.n:
-        return Table(found.confusion, [], [], if_empty="No reader has labelled a row, so the rule is unchecked.")
+        return Table(found.confusion, [], [], if_empty="No reviewer has labelled a row, so the rule is unchecked.")
     caption = (
-        f"On {found.label.n} rows, the rule and the reader agree on the label in {with_interval(*found.label[:3])}, "
+        f"On {found.label.n} rows, the rule and the reviewer agree on the label in {with_interval(*found.label[:3])}, "
         f"kappa {number(found.label_kappa)}, and on pass or fail in {with_interval(*found.passing[:3])}, "
         f"kappa {number(found.passing_kappa)}."
     )
-    header = ["rule ↓, reader →", *found.confusion.columns]
+    header = ["rule ↓, reviewer →", *found.confusion.columns]
     return Table(found.confusion, header, list(found.confusion.itertuples()), caption, [who_judged(runs)])
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rag.analysis.rows import NamedRecord, readers
+from rag.analysis.rows import NamedRecord, label_sources
 from rag.corpus import readable
 from rag.records.schema import RecordBase
 from rag.views import criteria
@@ -51,7 +51,7 @@ def about(questions: int) -> str:
 def who_judged(runs: Sequence[NamedRecord]) -> str:
     """Which judge gave the scores, and how many of the answers a person has read."""
     judges = dict.fromkeys(run.record.provenance.judge or "none recorded" for run in runs)
-    human, model = (sum(readers(run.record)[by] for run in runs) for by in ("human", "model"))
+    human, model = (sum(label_sources(run.record)[by] for run in runs) for by in ("human", "model"))
     total = sum(len(run.record.items) for run in runs)
     by_model = f"; a model has labelled {model}" if model else ""
     told = f"Judge: {'; '.join(judges) or 'none'}. A person has read {human} of {total} answers{by_model}."

@@ -145,7 +145,7 @@ def test_a_model_with_no_trained_head_is_refused_by_name(cache, tmp_path):
     for name in (MINILM, claims_one):
         with pytest.raises(InputError, match=f"reranker {re.escape(name)} has no trained head"):
             relevance(name, [("Who?", "Nobody.")], cache)
-    with pytest.raises(InputError, match=f"reader {MINILM} has no trained head"):
+    with pytest.raises(InputError, match=f"model {MINILM} has no trained head"):
         extracts(MINILM, [("Who?", "Nobody.")], cache)
 
 

@@ -42,7 +42,7 @@ def packages() -> Iterator[Finding]:
         yield Finding("missing", f"package {requirement.name}", detail, f"Run: {command}")
     if not unmet:
         yield Finding("ok", "packages", f"all {len(required)} are installed")
-    if any(_version(f"nvidia-cudnn-cu{cuda}") for cuda in (12, 13)):
+    if any(_version(f"nvidia-cudnn-cu{cuda}") for cuda in (12, 13)) and not shutil.which("nvidia-smi"):
         remedy = f"The models run on the CPU. To save that space in a new environment, first run: {CPU_TORCH}"
         yield Finding("note", "torch", "this build brings several GB of CUDA, which is not used", remedy)
 

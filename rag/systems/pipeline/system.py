@@ -64,7 +64,7 @@ class PipelineSystem(System):
             items = [item for item in items if not item.error]
 
         def retrieve(item: Item) -> list[Any]:
-            hits = []
+            hits: list[Any] = []
             with stopwatch() as watch:
                 try:
                     hits = engine.retrieve(QueryBundle(_asked(item))) if engine else _cited(item, context)
