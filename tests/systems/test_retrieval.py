@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from rag.config import MINILM, Chunking, parse_settings
 from rag.corpus import Corpus, Document, load_corpus
-from rag.metrics.retrieval import coverage
+from rag.metrics.retrieval import source_hit
 from rag.models.encoders import embed
+from rag.records.schema import Item
 from rag.systems.pipeline import chunking, index, keywords
 from rag.systems.pipeline.context import Context
 from rag.systems.pipeline.engine import QueryEngine
@@ -61,7 +62,7 @@ def test_tuned_retrieval_finds_the_cited_passages_within_its_budget(cache, tmp_p
         assert sum(len(chunk.text.split()) for chunk in chunks) <= 800
         assert all(CORPUS.documents[c.document].text[c.start : c.end] == c.text for c in chunks)
         assert not any(a.overlap(b) for a in chunks for b in chunks if a is not b)
-        hits += all(coverage(citation, chunks) >= 0.5 for citation in cite(question, CORPUS))
+        hits += source_hit(Item(**question.model_dump(), chunks=chunks, citations=cite(question, CORPUS)))
     assert hits >= 0.85 * len(QUESTIONS)
 
 
