@@ -210,6 +210,6 @@ def test_a_server_that_falls_silent_is_not_waited_for(retriever, server, monkeyp
     engine, released = retriever(*on(server)), threading.Event()
     monkeypatch.setattr(chromadb.Collection, "query", lambda *_, **__: released.wait())
     monkeypatch.setattr(stores, "TIMEOUT", 0.5)
-    with pytest.raises(InputError, match="Chroma server at"):
+    with pytest.raises(InputError, match=server):  # on a busy machine, connecting again may be what times out
         engine.chunks("Herring")
     released.set()
