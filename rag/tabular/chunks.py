@@ -87,7 +87,7 @@ def _chunk(entry: Any, number: int) -> Chunk:
     return Chunk(**fields, **place, aliases=aliases, score=float(score) if _is_number(score) else None)
 
 
-def _aliases(layers: list[Mapping[str, Any]], text_key: str, document: str) -> list[str]:
+def _aliases(layers: list[Any], text_key: str, document: str) -> list[str]:
     """The chunk's other names. An address loses its query and any password, since those may be secrets."""
     given = [layer.get(key) for layer in layers for key in ALIASES if key != text_key]
     given += kept if isinstance(kept := layers[0].get("aliases"), list) else []
