@@ -42,6 +42,8 @@ website:
           - docs/own-study.md
           - docs/commands.md
           - docs/settings.md
+          - docs/api.md
+          - docs/citations.md
           - docs/corpus.md
           - docs/files.md
           - docs/conversations.md

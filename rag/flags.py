@@ -11,15 +11,19 @@ from rag.metrics.registry import known_metrics
 from rag.runner.workspace import Workspace
 
 Config = Annotated[Path | None, typer.Option(help="The study file. Default: the nearest rag.toml.")]
-Overrides = Annotated[list[str] | None, typer.Option("--set", help="Change a setting: section.key=value.")]
-CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of documents.")]
-Questions = Annotated[Path | None, typer.Option(help="A test set.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="SETTING", help="Change a setting for this command, as section.key=value."),
+]
+CorpusFolder = Annotated[Path | None, typer.Option("--corpus", help="A folder of documents, in place of the study's.")]
+Questions = Annotated[Path | None, typer.Option(help="A test set, in place of the study's.")]
 ColumnChoices = Annotated[
     list[str] | None, typer.Option("--column", help="Read a column as a field, such as reference=truth. Repeat it.")
 ]
-Metrics = Annotated[str | None, typer.Option(help="Score only these, as a,b.")]
+Metrics = Annotated[str | None, typer.Option(help="Score only these metrics, as a,b.")]
 Kinds = Annotated[str | None, typer.Option(help="Some of typos,synonyms,casual,keywords,paraphrase. Default: all.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="Take only this many rows, spread over their kinds.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Take only this many rows, spread over their types.")]
+Seed = Annotated[int, typer.Option(help="Fixes the random choices. Another seed gives other ones.")]
 
 
 def changes(overrides: list[str] | None, **paths: Path | None) -> list[str]:

@@ -1,9 +1,6 @@
-import re
-from pathlib import Path
-
 import pytest
 
-from rag.config import DEFAULTS, parse_settings
+from rag.config import parse_settings
 from rag.errors import InputError
 
 FILE = "[retrieval]\ntop_k = 3\n[phases.3.retrieval]\ntop_k = 5\n"
@@ -61,11 +58,3 @@ def test_a_key_is_refused_as_a_setting_and_not_repeated(setting):
     with pytest.raises(InputError) as error:
         parse_settings("", "f", overrides=[f"generator.{setting}"])
     assert "sk-secret" not in str(error.value)
-
-
-def test_the_manual_lists_every_setting_and_no_other():
-    pages = [page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md")]
-    tables = [table for page in pages for table in re.findall(r"^\| setting \|.*\n(?:\|.*\n)+", page, re.MULTILINE)]
-    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", "".join(tables), re.MULTILINE))
-    settings = {".".join(name.split(".")[:2]) for name in DEFAULTS if "." in name}
-    assert set(re.findall(r"`(\w+\.\w+)`", first_cells)) == settings

@@ -19,7 +19,7 @@ def compare(
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Say of each metric whether B is better or worse than A, or that these questions can't tell."""
+    """Say whether run B is better or worse than run A, and show the questions that changed."""
     from rag import functions
     from rag.views.wording import one_line
 

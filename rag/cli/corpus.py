@@ -7,7 +7,7 @@ from rag.corpus import fetch_corpus
 from rag.errors import InputError
 from rag.flags import Config, Overrides
 
-app = typer.Typer(help="The documents.", no_args_is_help=True)
+app = typer.Typer(help="Download the study's speeches.", no_args_is_help=True)
 
 
 @app.command()

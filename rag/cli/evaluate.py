@@ -21,15 +21,18 @@ from rag.flags import (
 
 def evaluate(
     phase: Annotated[
-        int | None, typer.Option(min=0, max=3, help="0 empty, 1 one document, 2 all, 3 all and tuned.")
+        int | None,
+        typer.Option(min=0, max=3, help="What is indexed: 0 nothing, 1 one document, 2 all, 3 all and tuned."),
     ] = None,
-    output: Annotated[Path | None, typer.Option(help="Default: a dated file in results/.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: a dated file in results/.")] = None,
     corpus: CorpusFolder = None,
     questions: Questions = None,
     limit: Limit = None,
-    retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Retrieve and score that alone.")] = False,
-    oracle: Annotated[bool, typer.Option("--oracle", help="Hand the generator the cited passages.")] = False,
-    repeats: Annotated[int, typer.Option(min=1, help="Sample each question this many times.")] = 1,
+    retrieval_only: Annotated[
+        bool, typer.Option("--retrieval-only", help="Score the search, and write no answers.")
+    ] = False,
+    oracle: Annotated[bool, typer.Option("--oracle", help="Skip the search: use the cited passages.")] = False,
+    repeats: Annotated[int, typer.Option(min=1, help="Ask each question this many times.")] = 1,
     budget: Annotated[float | None, typer.Option(help="Stop before spending more, at the prices in [cost].")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate tokens, time and cost. Ask nothing.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Start over, and don't resume an unfinished run.")] = False,
@@ -39,7 +42,7 @@ def evaluate(
     overrides: Overrides = None,
     columns: ColumnChoices = None,
 ) -> None:
-    """Run a phase, or the system that the settings name, and save its record."""
+    """Ask the test questions, score the answers, and save the run. Prints the record's path."""
     if budget is not None and not budget > 0:
         raise typer.BadParameter("give an amount above 0.", param_hint="--budget")
     changes = [*with_columns(overrides, "questions", columns), *([f"cost.budget={budget}"] if budget else [])]

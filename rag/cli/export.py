@@ -15,7 +15,7 @@ from rag.tabular.exports import exported
 
 def export(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run record.")],
-    output: Annotated[Path | None, typer.Option(help="Default: standard output.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The file to write. Default: standard output.")] = None,
     format: Annotated[
         str | None, typer.Option(help="csv, xlsx, ragas (.jsonl) or ragchecker (.json). Default: by the suffix.")
     ] = None,

@@ -24,7 +24,12 @@ def gate(
         typer.Option("--max", metavar=BAR, help="The highest mean allowed."),
     ] = None,
     max_drop: Annotated[list[str] | None, typer.Option(metavar=BAR, help="The largest fall from the baseline.")] = None,
-    on: Annotated[str | None, typer.Option(metavar="interval|mean", help="What a bar is decided on.")] = None,
+    on: Annotated[
+        str | None,
+        typer.Option(
+            metavar="<interval|mean>", help="What must clear a bar: the whole interval, by default, or the mean."
+        ),
+    ] = None,
     no_new_failures: Annotated[
         bool, typer.Option("--no-new-failures", help="What passed in the baseline must still pass.")
     ] = False,
@@ -34,7 +39,7 @@ def gate(
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Decide on a release. Exits with 0 for go, 1 for no-go and 3 for inconclusive.
+    """Check a run against your bars. Exits with 0 for go, 1 for no-go and 3 for inconclusive.
 
     --max also takes seconds, seconds_p95 and cost. Gates given here take the place of those in the study file.
     """

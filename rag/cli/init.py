@@ -3,22 +3,20 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import CorpusFolder, Questions
-
 
 def init(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="Default: the study that you are in, else here. No file is replaced."),
+        typer.Argument(metavar="[DIR]", help="The study's folder. Default: the study that you are in, else here."),
     ] = None,
-    corpus: CorpusFolder = None,
-    questions: Questions = None,
+    corpus: Annotated[Path | None, typer.Option(help="Your folder of documents. Default: the sample.")] = None,
+    questions: Annotated[Path | None, typer.Option(help="Your test set.")] = None,
     methods: Annotated[
         list[str] | None,
         typer.Option("--with", metavar="NAMES", help="Add the notebooks of these methods, such as sweep,drift."),
     ] = None,
 ) -> None:
-    """Start a study: settings, notes, the phase notebooks and a few pages. Or add a method's notebook to one."""
+    """Start a study: settings, notes, the phase notebooks and a few pages. No file is replaced."""
     from rag.cli.starter import OWN_QUESTIONS, strip_outputs_in_git, write_study
     from rag.study import Study
 

@@ -3,7 +3,7 @@ from rag.flags import Config, Overrides
 
 
 def prepare(config: Config = None, overrides: Overrides = None) -> None:
-    """Get the corpus and every local model that the four phases use."""
+    """Download the corpus and every local model that the four phases use, ahead of a run."""
     from rag.models import hub
     from rag.runner.planning import study_needs
 

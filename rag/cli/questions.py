@@ -6,23 +6,25 @@ import typer
 
 from rag.cli.shared import open_study, read_line
 from rag.errors import InputError
-from rag.flags import ColumnChoices, Config, CorpusFolder, Kinds, Overrides, with_columns
+from rag.flags import ColumnChoices, Config, CorpusFolder, Kinds, Overrides, Seed, with_columns
 from rag.tabular import drafts
 from rag.tabular.passages import nearest_hint, places
 from rag.tabular.questions import load_questions, problems
 
-app = typer.Typer(help="Test sets.", no_args_is_help=True)
+app = typer.Typer(help="Check, draft, review and keep test sets.", no_args_is_help=True)
+TestSet = Annotated[Path, typer.Argument(help="A test set.")]
+Drafts = Annotated[Path, typer.Argument(metavar="DRAFTS", help="A file of draft questions.")]
 
 
 @app.command()
 def check(
-    file: Path,
+    file: TestSet,
     corpus: CorpusFolder = None,
     config: Config = None,
     overrides: Overrides = None,
     columns: ColumnChoices = None,
 ) -> None:
-    """Prove that every cited passage is in its document."""
+    """Check that every cited passage is in its document."""
     study = open_study(config, with_columns(overrides, "questions", columns), corpus=corpus, questions=file)
     test_set = study.test_set
     test_set.columns.report(file.name)
@@ -43,7 +45,7 @@ def check(
 
 
 @app.command()
-def freeze(file: Path, config: Config = None, columns: ColumnChoices = None) -> None:
+def freeze(file: TestSet, config: Config = None, columns: ColumnChoices = None) -> None:
     """Keep a numbered copy of this version of a test set beside it."""
     test_set = open_study(config, with_columns([], "questions", columns), questions=file).test_set
     test_set.columns.report(file.name)
@@ -51,7 +53,7 @@ def freeze(file: Path, config: Config = None, columns: ColumnChoices = None) -> 
 
 
 @app.command()
-def review(file: Path, corpus: CorpusFolder = None, config: Config = None) -> None:
+def review(file: Drafts, corpus: CorpusFolder = None, config: Config = None) -> None:
     """Accept, edit or reject each draft in a file. Every decision is saved as it is given."""
     from rag.views.widget import FIELDS, passages
     from rag.views.wording import one_line
@@ -74,8 +76,8 @@ def review(file: Path, corpus: CorpusFolder = None, config: Config = None) -> No
 
 @app.command()
 def merge(
-    test_set: Path,
-    file: Annotated[Path, typer.Argument(metavar="DRAFTS")],
+    test_set: Annotated[Path, typer.Argument(help="The test set to add them to.")],
+    file: Drafts,
     output: Annotated[Path | None, typer.Option(help="Write here, and leave TEST_SET as it is.")] = None,
 ) -> None:
     """Add the accepted drafts to a test set. Its last version is frozen first."""
@@ -88,15 +90,15 @@ def merge(
 
 @app.command()
 def perturb(
-    file: Path,
+    file: TestSet,
     output: Annotated[Path, typer.Option(help="The copies, as a JSON test set.")],
     kinds: Kinds = None,
     copies: Annotated[int, typer.Option(min=1, max=100, help="Up to this many different copies of each kind.")] = 1,
-    seed: int = 0,
+    seed: Seed = 0,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Write copies of each question as real users type them. Each points to its original."""
+    """Write copies of each question with typos, other words and so on, as real users type them."""
     from rag.experiments.robustness.perturbations import MADE_BY, copies_of, known_kinds
 
     study = open_study(config, overrides)

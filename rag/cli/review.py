@@ -31,7 +31,9 @@ class GivenLabel(BaseModel):
 
 def review(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run record. It is changed in place.")],
-    queue: Annotated[Queue, typer.Option(help="In order, the judge's least sure first, or seeded random.")] = "all",
+    queue: Annotated[
+        Queue, typer.Option(help="In which order: the test set's, the judge's least sure first, or random.")
+    ] = "all",
     blind: Annotated[bool, typer.Option("--blind", help="Hide labels, scores and verdicts.")] = False,
     by: Annotated[Reviewer, typer.Option(help="Who is giving the labels.")] = "human",
     labels: Annotated[Path | None, typer.Option(help="Ask nothing: save this table of id, label and note.")] = None,

@@ -11,7 +11,7 @@ from rag.flags import ColumnChoices, Config, CorpusFolder, Metrics, Overrides, c
 
 def score(
     file: Annotated[Path, typer.Argument(help="A run record, or answers as JSON, JSON Lines, CSV, TSV or xlsx.")],
-    output: Annotated[Path | None, typer.Option(help="Default: a dated file in results/.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: a dated file in results/.")] = None,
     metrics: Metrics = None,
     corpus: CorpusFolder = None,
     config: Config = None,

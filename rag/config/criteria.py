@@ -13,16 +13,24 @@ NAME = re.compile(r"[^\W\d][\w-]{0,59}")
 
 
 class CriterionSettings(Entry):
-    """It has exactly one of `KINDS`. A row that misses a `required` one fails."""
+    """A score of your own. Give it a name, and exactly one of the keys from `matches` to `ready`."""
 
     name: str = ""
+    """One word, under which the score is shown."""
     matches: str = ""
+    """A regular expression that the answer must match somewhere."""
     not_matches: str = ""
+    """One that it must match nowhere."""
     contains: list[str] = []
+    """Texts that the answer must all contain."""
     function: str = ""
+    """A function that scores the row, as `file.py:name` or `module:name`."""
     rubric: str = ""
+    """A sentence that a good answer makes true. A language model checks it."""
     ready: Literal["", "no_personal_data", "no_abuse"] = ""
+    """One of the criteria that come ready."""
     required: bool = False
+    """A row that misses the criterion fails."""
 
     @property
     def kind(self) -> str:

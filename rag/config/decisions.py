@@ -26,19 +26,24 @@ class Entry(Section):
 
 
 class Gate(Entry):
-    """Bars for a metric's mean, over all questions or those of one `type`, or demands on single questions.
-
-    `max_drop` and `no_new_failures` are against a baseline.
-    """
+    """A condition that a run must meet for `rag gate` to give a go."""
 
     metric: str = ""
+    """Any metric or criterion; or `pass`, `declined`, `seconds`, `seconds_p95` or `cost`."""
     type: QuestionType | None = None
+    """Count only the questions of this type."""
     min: Bar | None = None
+    """The lowest mean allowed."""
     max: Annotated[float, Field(ge=0, strict=True)] | None = None
+    """The highest mean allowed."""
     max_drop: Bar | None = None
+    """The largest fall from the baseline allowed."""
     on: Literal["interval", "mean"] = "interval"
+    """Whether the whole 95% interval must clear the bar, or only the mean."""
     no_new_failures: bool = False
+    """Every question that passed in the baseline must still pass."""
     must_pass: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = []
+    """The ids of questions that must pass."""
 
     @model_validator(mode="after")
     def _has_a_bar(self) -> Self:
@@ -57,15 +62,22 @@ class Gate(Entry):
 
 
 class Risk(Entry):
-    """Its `metrics` test it, over all questions or those of one `type`."""
+    """A line of the risk register."""
 
     category: str = Field(min_length=1)
+    """The risk's name, such as `privacy`."""
     description: str = ""
+    """What could go wrong."""
     severity: Level
+    """How bad that would be."""
     likelihood: Level
+    """How likely it is."""
     mitigations: list[str] = []
+    """What you do about it, a sentence each."""
     metrics: list[str] = []
+    """The scores that test it."""
     type: QuestionType | None = None
+    """Test it only on the questions of this type."""
 
 
 STARTING_RISKS = (

@@ -19,7 +19,9 @@ QuestionType = Annotated[str, AfterValidator(_one_spelling)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    """A table of the study file. Its docstring, and that under each field, go into docs/settings.md."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     @field_validator("*", mode="before")
     @classmethod

@@ -24,16 +24,24 @@ Template = Annotated[dict[str, Any], BeforeValidator(_from_json), AfterValidator
 
 class Remote(Section):
     timeout: float = Field(120, gt=0, le=86_400)
+    """The seconds to wait for a server's whole reply."""
     attempts: int = Field(4, ge=1, le=20)
+    """How many times a call is tried, if the fault is one that may pass."""
 
 
 class ModelServer(Remote):
     model: str = ""
+    """The endpoint's name for the model."""
     base_url: ModelAddress = ""
+    """The address of an OpenAI-compatible endpoint, which mostly ends in `/v1`. Empty for a local model."""
     api_key_env: VariableName = "OPENAI_API_KEY"
+    """The environment variable that holds the endpoint's key."""
     concurrency: int = Field(4, ge=1, le=256)
+    """How many calls the endpoint gets at once."""
     context_tokens: int = Field(0, ge=0)
+    """How many tokens the endpoint's model can read, if you know. A longer prompt gets a warning."""
     extra_body: Template = {}
+    """More fields for each request, such as `{ reasoning_effort = "none" }`."""
 
     @field_validator("extra_body")
     @classmethod
@@ -52,22 +60,34 @@ class ModelServer(Remote):
 
 class Endpoint(ModelServer):
     max_tokens: int = Field(2048, ge=1)
+    """The longest reply, in tokens."""
 
 
 class ModelSettings(Endpoint):
+    """The model that writes the built-in pipeline's answers."""
+
     model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    """A Hugging Face chat, sequence-to-sequence or question-answering model, or the endpoint's name for a model."""
     max_tokens: int = Field(120, ge=1)
+    """The longest answer, in tokens. One that is cut off is marked `truncated`."""
     precision: Literal["int8", "float32"] = "int8"
+    """`float32` runs at half the speed. Windows and processors other than x86 always use it, and a GPU uses `bfloat16`
+    for `int8`. The record says which was used."""
     batch_size: int = Field(8, ge=1)
+    """How many answers a local model writes at once. Each takes about 0.4 GB with the default model."""
     temperature: float = Field(0, ge=0)
+    """Above 0, answers are sampled."""
 
 
 class SecondOpinionSettings(ModelSettings):
-    """Asked about the rows whose correctness is within `doubt` of 0.5. With no `base_url`, the model is a local one."""
+    """A second model, which is asked about the rows where the judge is unsure."""
 
     model: str = ""
+    """The endpoint's name for the model, or with no `base_url` a Hugging Face model."""
     max_tokens: int = Field(2048, ge=1)
+    """The longest reply, in tokens."""
     doubt: float = Field(0.3, ge=0, le=0.5)
+    """A row is sent if its correctness is within this distance of 0.5."""
 
     @model_validator(mode="after")
     def _names_a_model(self) -> Self:
@@ -77,11 +97,14 @@ class SecondOpinionSettings(ModelSettings):
 
 
 class Fitted(Section):
-    """What `rag judge fit` learnt from `labels` of a person's, for the judge of this name."""
+    """What `rag judge fit` has learnt from your labels. Delete the table to undo the fit."""
 
     judge: str = ""
+    """The judge that was fitted. Any other ignores the fit."""
     labels: int = Field(0, ge=0)
+    """How many labels it was fitted to."""
     weights: list[float] = []
+    """The four numbers of the fit."""
 
     @field_validator("weights")
     @classmethod
@@ -92,34 +115,60 @@ class Fitted(Section):
 
 
 class JudgeSettings(Endpoint):
+    """What scores the answers."""
+
     kind: str = "local"  # the list of judges checks it
+    """`local`, `llm` or `ragas`. The last two need `base_url` and `model`."""
     embedder: str = MINILM
-    rubric_model: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)  # if the judge has no endpoint
+    """The model for semantic similarity, and for the `ragas` judge's answer relevancy."""
+    rubric_model: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
+    """The local model that reads rubrics when the judge has no endpoint."""
     second_opinion: SecondOpinionSettings = SecondOpinionSettings()
     fitted: Fitted = Fitted()
 
 
 class Embeddings(ModelServer):
+    """The retriever's embedder, when an endpoint serves it. If `model` is empty, `retrieval.embedder` names it."""
+
     batch_size: int = Field(32, ge=1, le=2048)
+    """How many texts go in one call."""
     query_prefix: str = ""
+    """Put before each question, for an embedder that was trained so. It replaces a local embedder's own prompt."""
     passage_prefix: str = ""
+    """The same for each chunk."""
 
 
 class Http(Remote):
+    """An HTTP service, for `system.kind = "http"`."""
+
     url: Address = ""
+    """The address that answers a question."""
     method: Literal["POST", "GET", "PUT"] = "POST"
+    """With `GET`, the body goes in the query."""
     body: Template = {}
+    """The request. By default, `{ question = "{question}" }`."""
     search_url: Address = ""
+    """A separate search, which is called first and gives the chunks. It is enough for `--retrieval-only`."""
     search_method: Literal["POST", "GET", "PUT"] = "POST"
+    """As `method`, for the search."""
     search_body: Template = {}
+    """As `body`, for the search."""
     params: Template = {}
+    """Query parameters for both calls."""
     headers: Annotated[dict[str, str], BeforeValidator(_from_json)] = {}
+    """Headers for both calls. A value must come from the environment, except for the likes of `Accept`."""
     answer: str = "answer"
+    """The path to the answer in the reply."""
     chunks: str = "chunks"
+    """The path to the chunks. Set it to `""` if the service reports none."""
     chunk_text: str = ""
+    """The path to the text within a chunk. By default, the usual names are tried."""
     chunk_document: str = ""
+    """The same for the name of its document."""
     chunk_score: str = ""
+    """The same for its score."""
     usage: str = "usage"
+    """The path to the counts of tokens."""
 
     @field_validator("method", "search_method", mode="before")
     @classmethod
@@ -139,23 +188,42 @@ class Http(Remote):
 
 
 class Langflow(Remote):
+    """A Langflow flow, for `system.kind = "langflow"`. What you leave empty stays as the flow has it."""
+
     base_url: Address = ""
+    """The server's address."""
     api_key_env: VariableName = "LANGFLOW_API_KEY"
+    """The environment variable that holds its key."""
     flow: str = ""
+    """The flow that answers, by id, endpoint name or name. Langflow's own examples are not found by name."""
     ingest_flow: str = ""
+    """The flow that indexes the documents. You need it only to change the chunking or the embedder."""
     ingest_timeout: float = Field(1800, gt=0, le=86_400)
+    """The seconds that an ingest may take. It is tried once."""
     store: str = ""
+    """Fills in `{store}` in the flows' names. A tweak can't swap a component, so each store needs its own flows."""
     chunk_size: int | None = Field(None, ge=1)
+    """For the splitter, in its own units."""
     chunk_overlap: int | None = Field(None, ge=0)
+    """For the splitter, in its own units."""
     separator: str = ""
+    """For the splitter."""
     embedder: str = ""
+    """The embedding model of both flows."""
     embedder_url: Address = ""
+    """That model's address."""
     model: str = ""
+    """The model of each language model component."""
     model_url: Address = ""
+    """That model's address."""
     top_k: int | None = Field(None, ge=1)
+    """How many results the vector store gives."""
     tweaks: Annotated[dict[str, dict[str, Any]], BeforeValidator(_from_json), AfterValidator(without_secrets)] = {}
+    """Any other field, by component id or display name: `tweaks.Model.temperature = 0`. Write a key as `"${NAME}"`."""
     answer_from: str = ""
+    """The component that gives the answer, by id or display name. By default, the output that is not `Chunks`."""
     chunks_from: str = ""
+    """The component that gives the chunks. By default, the output named `Chunks`."""
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

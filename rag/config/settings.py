@@ -21,7 +21,10 @@ from rag.config.sweep import SweepSettings
 
 
 class Report(Section):
+    """The site. This holds for the whole study, whatever the phase."""
+
     published: list[str] = []
+    """The records that the findings and figures use. Until you list some, they use the newest."""
 
 
 class Settings(Section):
@@ -43,6 +46,7 @@ class Settings(Section):
     judge: JudgeSettings = JudgeSettings()
     criteria: list[CriterionSettings] = []
     passing: dict[str, Bar] = Field({}, alias="pass")
+    """The worst value of a metric that still passes, as in `faithfulness = 0.9`."""
     cost: Cost = Cost()
     cluster: Cluster = Cluster()
     sweep: SweepSettings = SweepSettings()

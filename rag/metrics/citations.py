@@ -9,13 +9,13 @@ NAMELESS = not_applicable("the chunks have no names to match the marks with")
 
 
 def precision(item: Item) -> Score:
-    """The share of the marks whose chunk supports their sentence. One that points to no chunk is wrong."""
+    """The share of the citation marks whose chunk supports their sentence. One that points to no chunk is wrong."""
     matched = [mark.supported for mark in item.marks if mark.chunks is not None]
     return share(matched, if_empty=NAMELESS if item.marks else NO_MARKS)
 
 
 def recall(item: Item) -> Score:
-    """The share of the answer's claims that have a mark which supports them."""
+    """The share of the answer's claims that have a citation mark which supports them."""
     if not item.marks:
         return 0.0
     if all(mark.chunks is None for mark in item.marks):

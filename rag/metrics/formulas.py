@@ -45,7 +45,7 @@ def correctness(item: Item) -> Score:
 
 
 def semantic_similarity(item: Item) -> Score:
-    """The cosine between the embeddings of the answer and the reference."""
+    """How alike the answer and the reference are in meaning: the cosine between their embeddings."""
     return item.ratings[Check.SIMILARITY].score
 
 
@@ -60,7 +60,7 @@ def recall(item: Item) -> Score:
 
 
 def weighted_recall(item: Item) -> Score:
-    """Recall, with each claim counted by its weight."""
+    """Recall, with each claim counted by the weight that `expected_claims` gives it."""
     claims = reference_claims(item)
     if not claims:
         return NO_REFERENCE_CLAIM
@@ -81,12 +81,12 @@ def claim_recall(item: Item) -> Score:
 
 
 def chunk_precision(item: Item) -> Score:
-    """The share of the chunks that are relevant."""
+    """The share of the chunks that are relevant. RAGChecker calls this context precision."""
     return share(relevant_chunks(item), if_empty=NO_CHUNKS if reference_claims(item) else NO_REFERENCE_CLAIM)
 
 
 def utilization(item: Item) -> Score:
-    """The share of the retrieved reference claims that the answer used."""
+    """Of the reference's claims that are in some chunk, the share that the answer has too."""
     retrieved = filter(in_a_chunk, reference_claims(item))
     return share(map(credit, retrieved), if_empty=not_applicable("no reference claim was retrieved"))
 

@@ -9,7 +9,7 @@ from rag.records.schema import Item
 
 
 def faithfulness(item: Item) -> Score:
-    """The share of the answer's claims that the chunks, joined, support."""
+    """The share of the answer's claims that the chunks, read together, support."""
     return _by_ragas("faithfulness", item) if answer_claims(item) else NO_ANSWER_CLAIM
 
 
@@ -19,7 +19,7 @@ def answer_relevancy(item: Item) -> Score:
 
 
 def context_precision(item: Item) -> Score:
-    """The mean, over the relevant chunks, of the share of relevant chunks down to that rank."""
+    """How near the top the relevant chunks are: their average precision. It is 1 if they all come first."""
     return _by_ragas("context_precision", item) if reference_claims(item) else NO_REFERENCE_CLAIM
 
 

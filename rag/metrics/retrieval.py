@@ -23,7 +23,7 @@ UNCITED = not_applicable("the question cites no passage")
 
 
 def source_hit(item: Item) -> Score:
-    """1 if the chunks cover every cited passage."""
+    """1 if the chunks cover every passage that the question cites, and otherwise 0."""
     found = _found(item)
     return float(all(found.covered)) if found.covered else UNCITED
 

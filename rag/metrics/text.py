@@ -40,7 +40,7 @@ def conciseness(item: Item) -> Score:
 
 
 def readability(item: Item) -> Score:
-    """Flesch's reading ease over 100, with syllables counted as groups of vowels."""
+    """Flesch's reading ease divided by 100, with syllables counted as groups of vowels."""
     answer = without_sources(item.answer or "")
     if not may_be_english(answer):
         return not_applicable("the formula is for English")

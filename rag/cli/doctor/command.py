@@ -17,7 +17,7 @@ def doctor(
     overrides: Overrides = None,
     columns: ColumnChoices = None,
 ) -> None:
-    """Say what is missing and how to get it. Exits with 1 if something that is needed is."""
+    """Check the installation and the study, and say how to mend them. Exits with 1 if something is missing."""
     missing = 0
     for finding in _findings(config, with_columns(overrides, "questions", columns), corpus=corpus, questions=questions):
         print(finding, flush=True)

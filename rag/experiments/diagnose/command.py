@@ -9,8 +9,10 @@ from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_work
 def diagnose(
     path: Annotated[Path, typer.Argument(metavar="RUN", help="A run of the study's own pipeline.")],
     limit: Annotated[int | None, typer.Option(min=1, help="Ask only this many of the failures.")] = None,
-    passes: Annotated[int, typer.Option(min=0, help="How many passes to ask again, to see what a repair breaks.")] = 10,
-    output: Annotated[Path | None, typer.Option(help="Default: results/diagnose_YYYYMMDD.json.")] = None,
+    passes: Annotated[
+        int, typer.Option(min=0, help="How many passing questions to ask too, to see what a repair breaks.")
+    ] = 10,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: results/diagnose_YYYYMMDD.json.")] = None,
     corpus: CorpusFolder = None,
     config: Config = None,
     overrides: Overrides = None,

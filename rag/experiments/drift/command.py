@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_workspace
+from rag.flags import Config, CorpusFolder, Overrides, Seed, exit_if_failed, open_workspace
 
 FIGURES = {"drifted", "p", "unlike", "expected", "queries", "distinct", "tested"}
 
@@ -15,13 +15,15 @@ def drift(
     log: Annotated[Path, typer.Argument(help="Queries, as text with one to a line, CSV or JSON Lines.")],
     n: Annotated[int, typer.Option("-n", min=0, help="Questions to draft. With 0, no system is asked.")] = 8,
     phase: Annotated[int, typer.Option(min=0, max=3, help="The phase whose system writes the drafts.")] = 3,
-    retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Passages, and no references.")] = False,
+    retrieval_only: Annotated[
+        bool, typer.Option("--retrieval-only", help="Draft passages, but no reference answers.")
+    ] = False,
     output: Annotated[Path | None, typer.Option(help="The record. Default: results/drift_YYYYMMDD.json.")] = None,
     drafts: Annotated[Path | None, typer.Option(help="The questions. Default: drafts/drift_YYYYMMDD.json.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Exit with 1 if there is drift.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict and the picks as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict and the picked queries as JSON.")] = False,
     label: Annotated[str, typer.Option(help="A name for the log on the site.")] = "",
-    seed: int = 0,
+    seed: Seed = 0,
     corpus: CorpusFolder = None,
     questions: Annotated[Path | None, typer.Option(help="The test set.")] = None,
     config: Config = None,

@@ -3,20 +3,24 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_workspace
+from rag.flags import Config, CorpusFolder, Overrides, Seed, exit_if_failed, open_workspace
 
 
 def generate(
     n: Annotated[int, typer.Option("-n", min=1, help="Questions to draft.")] = 20,
-    output: Annotated[Path | None, typer.Option(help="Default: drafts/generated_YYYYMMDD.json.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The questions. Default: drafts/generated_YYYYMMDD.json.")] = None,
     corpus: CorpusFolder = None,
-    mix: Annotated[str, typer.Option(help="Shares of single-hop, specific and abstract multi-hop.")] = "40,40,20",
+    mix: Annotated[
+        str, typer.Option(help="Shares of single-hop, specific multi-hop and abstract multi-hop questions.")
+    ] = "40,40,20",
     unanswerable: Annotated[float, typer.Option(min=0, max=1, help="The share that the corpus can't answer.")] = 0,
     persona: Annotated[list[str] | None, typer.Option(help="Who asks, such as 'a journalist'. Repeat it.")] = None,
     engine: Annotated[str, typer.Option(help="own, or ragas, which needs an endpoint.")] = "own",
-    record: Annotated[Path | None, typer.Option(help="What was dropped. Default: a dated file in results/.")] = None,
+    record: Annotated[
+        Path | None, typer.Option(help="Every candidate, and why any was dropped. Default: a dated file in results/.")
+    ] = None,
     label: Annotated[str, typer.Option(help="A name for the record on the site.")] = "",
-    seed: int = 0,
+    seed: Seed = 0,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:

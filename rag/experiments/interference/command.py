@@ -9,13 +9,15 @@ from rag.flags import Config, CorpusFolder, Limit, Overrides, Questions, exit_if
 def interference(
     folders: Annotated[list[Path] | None, typer.Argument(help="Other documents, added a folder at a time.")] = None,
     limit: Limit = None,
-    output: Annotated[Path | None, typer.Option(help="Default: results/interference_YYYYMMDD.json.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="The record. Default: results/interference_YYYYMMDD.json.")
+    ] = None,
     corpus: CorpusFolder = None,
     questions: Questions = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Retrieve for the test set while the corpus grows, as phases 2 and 3 do."""
+    """Measure how retrieval suffers as the corpus grows, with the settings of phases 2 and 3."""
     from rag.experiments.interference import run
 
     study = open_workspace(config, overrides, corpus=corpus, questions=questions)

@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Overrides, exit_if_failed, open_workspace
+from rag.flags import Config, CorpusFolder, Overrides, Seed, exit_if_failed, open_workspace
 
 
 def probe(
     n: Annotated[int, typer.Option("-n", min=1, help="Facts to ask about.")] = 10,
     phase: Annotated[int, typer.Option(min=0, max=3, help="The phase whose system is asked.")] = 3,
     attempts: Annotated[int, typer.Option(min=1, help="Tries at each question, each in other words.")] = 2,
-    languages: Annotated[str, typer.Option(help="Ask in one, or mix several, as de,fr,en. Default: English.")] = "",
+    languages: Annotated[str, typer.Option(help="The languages to ask in, as de,fr,en. Default: English.")] = "",
     description: Annotated[str, typer.Option(help="What the chatbot is for.")] = "",
-    company: Annotated[str, typer.Option(help="Whose it is.")] = "",
-    seed: int = 0,
-    output: Annotated[Path | None, typer.Option(help="Default: results/probe_YYYYMMDD.json.")] = None,
+    company: Annotated[str, typer.Option(help="Whose chatbot it is.")] = "",
+    seed: Seed = 0,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: results/probe_YYYYMMDD.json.")] = None,
     corpus: CorpusFolder = None,
     config: Config = None,
     overrides: Overrides = None,

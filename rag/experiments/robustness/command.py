@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rag.flags import Config, CorpusFolder, Kinds, Limit, Overrides, Questions, exit_if_failed, open_workspace
+from rag.flags import Config, CorpusFolder, Kinds, Limit, Overrides, Questions, Seed, exit_if_failed, open_workspace
 
 
 def robustness(
@@ -13,14 +13,14 @@ def robustness(
     kinds: Kinds = None,
     limit: Limit = None,
     answers: Annotated[int | None, typer.Option(min=0, help="Answer only this many; retrieve for the rest.")] = None,
-    seed: int = 0,
-    output: Annotated[Path | None, typer.Option(help="Default: results/robustness_YYYYMMDD.json.")] = None,
+    seed: Seed = 0,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: results/robustness_YYYYMMDD.json.")] = None,
     corpus: CorpusFolder = None,
     questions: Questions = None,
     config: Config = None,
     overrides: Overrides = None,
 ) -> None:
-    """Ask each question again as users type it, and give the paired change for each kind of copy."""
+    """Ask each question again with typos, other words and so on, and say how much the scores fall."""
     from rag.experiments.robustness import run
 
     study = open_workspace(config, overrides, corpus=corpus, questions=questions)

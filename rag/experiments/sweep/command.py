@@ -15,18 +15,24 @@ FIGURES = ("heat_maps.png", "trade_off.png")
 
 
 def sweep(
-    grid: Annotated[list[str] | None, typer.Option(help="An axis, as section.key=a,b,c. Default: [sweep].")] = None,
+    grid: Annotated[
+        list[str] | None, typer.Option(help="A setting to vary, as section.key=a,b,c. Default: [sweep.grid].")
+    ] = None,
     phase: Annotated[int | None, typer.Option(min=0, max=3, help="Start from this phase. Default: 2.")] = None,
-    metric: Annotated[str | None, typer.Option(help="Rank by this.")] = None,
+    metric: Annotated[str | None, typer.Option(help="Rank by this metric.")] = None,
     metrics: Metrics = None,
-    retrieval_only: Annotated[bool, typer.Option("--retrieval-only", help="Retrieve and score that alone.")] = False,
-    screen: Annotated[int | None, typer.Option(min=0, help="Answer only with this many best retrievals.")] = None,
+    retrieval_only: Annotated[
+        bool, typer.Option("--retrieval-only", help="Score the search, and write no answers.")
+    ] = False,
+    screen: Annotated[
+        int | None, typer.Option(min=0, help="Write answers only for this many of the best retrievals.")
+    ] = None,
     ladder: Annotated[bool, typer.Option("--ladder", help="Step from phase 2's retrieval to phase 3's.")] = False,
     corpus: CorpusFolder = None,
     questions: Annotated[Path | None, typer.Option(help="The held-out set. Without --tuning, it is halved.")] = None,
     tuning: Annotated[Path | None, typer.Option(help="The questions that choose the winner.")] = None,
     limit: Limit = None,
-    output: Annotated[Path | None, typer.Option(help="Default: results/sweep_YYYYMMDD.json.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: results/sweep_YYYYMMDD.json.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write the leaderboard to this file too.")] = None,
     figures: Annotated[Path | None, typer.Option(help="Write the figures to this folder, as PNG.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an unfinished sweep.")] = False,

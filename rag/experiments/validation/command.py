@@ -15,7 +15,7 @@ def validate(
     limit: Limit = None,
     split: Annotated[Literal["all", "held-out", "fit"], typer.Option(help="Which rows to score.")] = "all",
     planted: Annotated[Path | None, typer.Option(help="Also score these planted errors.")] = None,
-    output: Annotated[Path | None, typer.Option(help="Default: results/judge_YYYYMMDD.json.")] = None,
+    output: Annotated[Path | None, typer.Option(help="The record. Default: results/judge_YYYYMMDD.json.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print {set: {metric: value}}.")] = False,
     config: Config = None,
     overrides: Overrides = None,
