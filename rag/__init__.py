@@ -23,6 +23,7 @@ _HOMES = {
     "report": "rag.functions",
     "history": "rag.functions",
     "review_questions": "rag.functions",
+    "merge_questions": "rag.functions",
 }
 __all__ = [*_HOMES, *EXPERIMENTS]
 

@@ -1,4 +1,4 @@
-"""The functions in `rag` that are no experiment: score, compare, gate, report, history and review_questions.
+"""The functions in `rag` that are no experiment: score, compare, gate, report and so on.
 
 Views are imported where they are used, since pandas and seaborn take longer to load than a command should.
 """
@@ -16,6 +16,7 @@ from rag.metrics.registry import METRICS
 from rag.records.files import validated
 from rag.run import Run
 from rag.study import Study
+from rag.tabular import drafts
 
 if TYPE_CHECKING:
     import ipywidgets
@@ -138,6 +139,15 @@ def review_questions(study: Study, path: Path | str) -> "ipywidgets.Widget":
     from rag.views.widget import DraftReview
 
     return DraftReview(study.root / path, study.store.corpus()).box
+
+
+def merge_questions(study: Study, path: Path | str, output: Path | str | None = None) -> int:
+    """Add the file's accepted drafts to the study's test set, whose last version is frozen first. Returns how many.
+
+    With `output`, both go to that new JSON file, and the test set stays as it is. A spreadsheet needs that.
+    """
+    test_set = study.root / study.settings().questions.test
+    return drafts.merge(test_set, study.root / path, study.root / output if output else None)
 
 
 def _repairs(run: Run, study: Study) -> list["Table"]:

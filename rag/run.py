@@ -12,6 +12,7 @@ from rag.analysis.queues import Queue, Reviewer, rubric_of, shuffled
 from rag.analysis.rows import passed
 from rag.corpus.writing import check_target
 from rag.errors import InputError
+from rag.records.runs import name_of
 from rag.records.schema import LABELS, Annotation, Item, Label, Record, RubricLabel
 from rag.records.store import RecordStore
 
@@ -34,9 +35,7 @@ class Run:
     @property
     def name(self) -> str:
         """The file's stem, after `tests-` for a run in `tests/results/`."""
-        folder = self.path.absolute().parent
-        in_tests = folder.match("tests/results") and not (folder.parent / "rag.toml").exists()
-        return f"tests-{self.path.stem}" if in_tests else self.path.stem
+        return name_of(self.path)
 
     @property
     def items(self) -> list[Item]:
@@ -78,6 +77,8 @@ class Run:
 
     def review(self, queue: Queue = "all", blind: bool = False, rubric: str = "") -> "ipywidgets.Widget":
         """A widget in which a person confirms or changes each label. Each is saved at once.
+
+        It offers the rows that no person has labelled, in the order of the `queue`. Any row can be picked by id.
 
         With the name of a `rubric`, the person says instead whether each answer meets it, without seeing its score.
         """

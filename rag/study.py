@@ -6,19 +6,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rag.analysis.criteria import faults
-from rag.errors import InputError
+from rag.analysis.latest import latest_runs, newest_by_phase
+from rag.analysis.queues import Queue
+from rag.errors import InputError, nearest
 from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.validation.record import Validation
 from rag.judges.base import make_judge
 from rag.metrics.criteria.choosing import Wanted, listed_metrics
 from rag.metrics.registry import METRICS
-from rag.records.schema import Record
+from rag.records.schema import Question, Record
 from rag.run import Run
 from rag.runner.options import RunOptions, check_phase
 from rag.runner.planning import knowledge_base, plan_run
 from rag.runner.workspace import Workspace
 
 if TYPE_CHECKING:
+    import ipywidgets
+
     from rag.experiments.sweep.result import Sweep
     from rag.views.repeats import Repeats
     from rag.views.table import Table
@@ -77,12 +81,35 @@ class Study(Workspace):
         """The phase's pipeline as a llama-index RetrieverQueryEngine, which gives the same chunks and answers as a run.
 
         Its parts are `retriever`, `node_postprocessors` and `response_synthesizer`. Swap one, and give the engine to
-        `evaluate(system=…)`. With no phase, it has the whole corpus and the study's plain settings.
+        `evaluate(system=…)`. `nodes` are its chunks. With no phase, it has the whole corpus and the plain settings.
         """
         from rag.systems.pipeline.system import PipelineSystem
 
         check_phase(phase)
         return PipelineSystem(self.settings(phase), self).query_engine(knowledge_base(self, phase))
+
+    def question(self, id: str | None = None) -> Question:
+        """One of the questions that a phase asks. With no id, the first that has a reference answer and a source."""
+        questions = self.questions(self.settings().questions.test, self.corpus).questions
+        if id is None:
+            return max(questions, key=lambda question: (bool(question.references), bool(question.documents)))
+        by_id = {question.id: question for question in questions}
+        if str(id) not in by_id:
+            raise InputError(f"The test set has no question {id}. The nearest is {nearest(str(id), by_id)}.")
+        return by_id[str(id)]
+
+    def llm(self, phase: int | None = None) -> Any:
+        """The study's generator as a llama-index LLM. Its calls are cached, as a run's are."""
+        from rag.systems.pipeline.models import Generator
+
+        return Generator(settings=self.settings(phase).generator, cache=self.cache)
+
+    def embed_model(self, phase: int | None = None) -> Any:
+        """The study's embedder as a llama-index embedding model. Its calls are cached, as a run's are."""
+        from rag.models.embedders import make_embedder
+        from rag.systems.pipeline.models import Embedding
+
+        return Embedding(embedder=make_embedder(self.settings(phase), self.cache))
 
     def estimate(
         self,
@@ -130,7 +157,7 @@ class Study(Workspace):
         """Score a saved record again, or answers made elsewhere, with this study's judge."""
         from rag.runner.rescoring import score_file
 
-        source = self.root / path if isinstance(path, str | Path) else path
+        source = self.store.find(path) if isinstance(path, str | Path) else path
         self.store.check_output(output, Record)
         return self._save(score_file(self, source, listed_metrics(metrics)), output, "scored")
 
@@ -160,8 +187,8 @@ class Study(Workspace):
         return Run(record, self.store.save(record, _stem(record, otherwise), output), self.store)
 
     def open(self, path: Path | str) -> Run:
-        """A saved run."""
-        return Run(self.store.open(path), self.root / path, self.store)
+        """A saved run, by its path or its name."""
+        return Run(self.store.open(path), self.store.find(path), self.store)
 
     def runs(self) -> list[Run]:
         """Every run in `results/` and `tests/results/`, oldest first. A damaged file is named and skipped."""
@@ -184,6 +211,27 @@ class Study(Workspace):
         if not runs:
             raise InputError(f"There is no run of phase {phase} yet. Make one with: rag evaluate --phase {phase}")
         return runs[-1]
+
+    def latest_runs(self) -> list[Run]:
+        """The newest run of each phase, on the test set last used. After an outside system's run, its last four."""
+        if not (runs := self.runs()):
+            raise InputError("There is no run yet. Run a phase's notebook, or `rag evaluate --phase 2`.")
+        return latest_runs(runs, [run for run in runs if not self._is_published(run)])
+
+    def phase_before(self, run: Run) -> Run | None:
+        """The newest run of the phase before this run's, on the same test set. For a published run, a published one."""
+        earlier = self.published() if self._is_published(run) else self.runs()
+        return newest_by_phase(earlier, like=run).get(run.record.phase - 1) if run.record.phase else None
+
+    def _is_published(self, run: Run) -> bool:
+        return run.path in [self.root / name for name in self.store.published]
+
+    def review(self, queue: Queue = "random", blind: bool = False) -> "ipywidgets.Widget":
+        """A widget in which a person picks any saved run, newest first, and reviews it as with `Run.review`."""
+        from rag.views.widget import RunPicker
+
+        paths = {run.name: run.path for run in reversed(self.runs())}
+        return RunPicker(list(paths), lambda name: self.open(paths[name]).review(queue, blind)).box
 
     def tuning(self) -> "Sweep | None":
         """The published sweep that `tune` made, or else the newest."""

@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from rag.cli.shared import open_study, read_line
-from rag.errors import InputError
 from rag.flags import ColumnChoices, Config, CorpusFolder, Kinds, Overrides, Seed, with_columns
 from rag.tabular import drafts
 from rag.tabular.passages import nearest_hint, places
-from rag.tabular.questions import load_questions, problems
+from rag.tabular.questions import problems
 
 app = typer.Typer(help="Check, draft, review and keep test sets.", no_args_is_help=True)
 TestSet = Annotated[Path, typer.Argument(help="A test set.")]
@@ -81,10 +80,6 @@ def merge(
     output: Annotated[Path | None, typer.Option(help="Write here, and leave TEST_SET as it is.")] = None,
 ) -> None:
     """Add the accepted drafts to a test set. Its last version is frozen first."""
-    if output and output.exists():
-        raise InputError(f"{output} is there already. Give --output a new name.")
-    if not output:
-        load_questions(test_set).version(freeze=True)
     print(f"{output or test_set}: {drafts.merge(test_set, file, output)} questions added.")
 
 

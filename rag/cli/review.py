@@ -48,7 +48,7 @@ def review(
         saved = _interview(run, queue, blind or bool(rubric), by, rubric)
     else:
         saved = sum(_save(run, row.id, row.label, row.note, by, rubric) for row in _read_labels(labels, run, rubric))
-    typer.echo(f"Labels saved to {path}: {saved}.", err=True)
+    typer.echo(f"Labels saved to {run.path}: {saved}.", err=True)
     if rubric:
         from rag.views.criteria import standing
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rag.analysis.rows import scores
-from rag.cli.shared import name_unvalidated
+from rag.cli.shared import name_unvalidated, open_study
 from rag.flags import Config
 from rag.records.runs import load_record
 from rag.run import Run
@@ -20,7 +20,8 @@ def table(
     paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run records.")], config: Config = None
 ) -> None:
     """Print every score as CSV: run,id,metric,value,reason."""
-    # Scores are never elided, so neither the study nor its corpus is opened.
+    paths = [path if path.exists() else open_study(config).store.find(path.resolve()) for path in paths]
+    # Scores are never elided, so the corpus is not opened.
     runs = [Run(load_record(path), path) for path in paths]
     names = [run.name for run in runs]
     rows = []

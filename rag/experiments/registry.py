@@ -49,7 +49,7 @@ class Experiment:
 
     def open(self, study: "Workspace", path: Path | str) -> Any:
         """The result in a saved record."""
-        return self._result(study, study.store.open(path, self.record_type), study.root / path)
+        return self._result(study, study.store.open(path, self.record_type), study.store.find(path))
 
     def newest(self, study: "Workspace") -> Any:
         """The published result, or else the newest, or None."""

@@ -26,6 +26,13 @@ def kind_of(model: type[RecordBase]) -> str:
     return model.model_fields["kind"].default if "kind" in model.model_fields else "run"
 
 
+def name_of(path: Path) -> str:
+    """The name that a record is shown by: its file's stem, after `tests-` for one in `tests/results/`."""
+    folder = path.absolute().parent
+    in_tests = folder.match("tests/results") and not (folder.parent / "rag.toml").exists()
+    return f"tests-{path.stem}" if in_tests else path.stem
+
+
 def read_record(path: Path, model: type[Kind]) -> Kind:
     """As it was saved, markers and all."""
     with suppress(ValidationError):  # a file as we write it is read this way, in less time and memory

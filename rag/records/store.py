@@ -15,7 +15,7 @@ from rag.errors import InputError
 from rag.records.files import dated, locked
 from rag.records.labels import carry_over, left_behind, relabel, what_was_read
 from rag.records.rubric_labels import carry_rubric_labels, give_rubric_label, rubric_label
-from rag.records.runs import Kind, OtherKind, kind_of, read_record, save_record
+from rag.records.runs import Kind, OtherKind, kind_of, name_of, read_record, save_record
 from rag.records.schema import Annotation, Item, Record, RecordBase, RubricLabel
 
 log = logging.getLogger("rag")
@@ -39,13 +39,22 @@ class RecordStore:
         folders = self.folder, self.root / "tests" / "results"
         return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
+    def find(self, given: Path | str) -> Path:
+        """A record's file, from its path or from the name that it is shown by. A file of that very name comes first."""
+        path = self.root / given
+        # A command has made its arguments absolute, so there a bare name stands in the working folder.
+        if path.exists() or path.parent not in (self.root, Path.cwd()):
+            return path
+        return next((saved for saved in self.paths() if name_of(saved) == path.name), path)
+
     @overload
     def open(self, path: Path | str) -> Record: ...
     @overload
     def open(self, path: Path | str, model: type[Kind]) -> Kind: ...
     def open(self, path: Path | str, model: Any = Record) -> Any:
         """A run, or a record of another kind, with its elided text put back as far as that can be found."""
-        return self._restored(read_record(self.root / path, model), self.root / path)
+        path = self.find(path)
+        return self._restored(read_record(path, model), path)
 
     def runs(self, paths: Iterable[Path] | None = None, quiet: bool = False) -> dict[Path, Record]:
         """The runs among these files, or among all. A damaged file is skipped, and named unless `quiet`."""

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import nbformat
 import papermill
@@ -22,6 +23,8 @@ from rag.site.site import Site
 FOLDER = "replays"  # beside `notebooks/`, so that the copies' relative links still hold
 CELL_SECONDS = 300
 MOST_KERNELS = 4
+FEATURED = "featured"  # as what a notebook replays: the runs in the site's figures
+WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 log = logging.getLogger("rag")
 
@@ -31,6 +34,7 @@ class State(StrEnum):
     FAILED = "failed"
     NO_RECORD = "no record"
     NOT_MARKED = "not marked"
+    NEEDS_MODELS = "needs models"
 
 
 def notebooks(site: Site) -> dict[str, Path]:
@@ -53,7 +57,7 @@ def replay_notebooks(site: Site, sources: dict[str, Path], keep_empty: bool = Fa
         if state is State.NO_RECORD and not keep_empty:
             copy.unlink(missing_ok=True)
             continue
-        _prepare_for_quarto(notebook, _note(site, name, state, record), first=name.startswith("phase_"))
+        _prepare_for_quarto(notebook, _note(site, name, state, record), _order(notebook, name))
         copy.parent.mkdir(exist_ok=True)
         nbformat.write(notebook, copy)
 
@@ -61,10 +65,10 @@ def replay_notebooks(site: Site, sources: dict[str, Path], keep_empty: bool = Fa
 def _replayed(site: Site, path: Path) -> tuple[NotebookNode, State, Path | None]:
     try:
         notebook = nbformat.read(path, as_version=4)
-        stem = notebook.metadata.get("rag", {}).get("replays", False)
+        stem = notebook.metadata.get("rag", {}).get("replays", "")
     except (OSError, ValueError, AttributeError, nbformat.ValidationError):
         log.warning("%s is not a notebook that can be read.", path.name)
-        notebook, stem = new_notebook(cells=[new_markdown_cell(f"# {path.stem}")]), False
+        notebook, stem = new_notebook(cells=[new_markdown_cell(f"# {path.stem}")]), ""
     notebook.metadata.kernelspec = KERNEL
     notebook.nbformat_minor = max(notebook.nbformat_minor, 5)  # the cells that are added have ids
     for cell in notebook.cells:
@@ -73,8 +77,11 @@ def _replayed(site: Site, path: Path) -> tuple[NotebookNode, State, Path | None]
 
     if stem is None:
         return *_execute(site, notebook, path, {}), None
-    if not isinstance(stem, str):
-        return notebook, State.NOT_MARKED, None
+    if not (stem and isinstance(stem, str)):
+        return notebook, State.NEEDS_MODELS if stem is False else State.NOT_MARKED, None
+    if stem == FEATURED:
+        runs = [site.relative(run.path) for run in site.featured]
+        return *(_execute(site, notebook, path, {"REPLAY": runs}) if runs else (notebook, State.NO_RECORD)), None
     if not (record := _record(site, stem)):
         return notebook, State.NO_RECORD, None
     if not (parameter := _replay_parameter(notebook)):  # without it, the notebook would run its models
@@ -96,7 +103,7 @@ def _replay_parameter(notebook: NotebookNode) -> str | None:
     return found[0] if found else None
 
 
-def _execute(site: Site, notebook: NotebookNode, path: Path, parameters: dict[str, str]) -> tuple[NotebookNode, State]:
+def _execute(site: Site, notebook: NotebookNode, path: Path, parameters: dict[str, Any]) -> tuple[NotebookNode, State]:
     root = site.study.root
     with TemporaryDirectory() as scratch:
         output, state = Path(scratch, "replay.ipynb"), State.REPLAYED
@@ -126,9 +133,17 @@ def _note(site: Site, name: str, state: State, record: Path | None) -> HTML:
     return block("replay.html", site=site, name=name, is_own=is_own, record=record, runs=runs, state=state)
 
 
-def _prepare_for_quarto(notebook: NotebookNode, note: HTML, first: bool) -> None:
-    """Without papermill's traces, and with the note under the title. `first` puts it first in the sidebar."""
+def _order(notebook: NotebookNode, name: str) -> int | None:
+    """Its place in the reading order. A further method has none, and earlier releases gave the phases none."""
+    marks = notebook.metadata.get("rag")
+    order = marks.get("order") if isinstance(marks, dict) else None
+    return order if isinstance(order, int) else 1 if name.startswith("phase_") else None
+
+
+def _prepare_for_quarto(notebook: NotebookNode, note: HTML, order: int | None) -> None:
+    """Without papermill's traces, and with the note under the title. `order` is its place in the sidebar."""
     notebook.metadata.pop("papermill", None)
+    notebook.metadata.pop("widgets", None)
     notebook.cells = [
         cell for cell in notebook.cells if "papermill-error-cell-tag" not in cell.metadata.get("tags", ())
     ]
@@ -138,13 +153,13 @@ def _prepare_for_quarto(notebook: NotebookNode, note: HTML, first: bool) -> None
         if cell.cell_type == "code":
             cell.outputs = [_as_text(output) for output in cell.outputs if _is_shown(output)]
     notebook.cells.insert(1, new_code_cell("#| echo: false", outputs=[_output(note)]))
-    if first and notebook.cells[0].cell_type == "markdown":
-        notebook.cells.insert(0, new_raw_cell("---\norder: 1\n---"))
+    if order and notebook.cells[0].cell_type == "markdown":
+        notebook.cells.insert(0, new_raw_cell(f"---\norder: {order}\n---"))
 
 
 def _is_shown(output: NotebookNode) -> bool:
-    """Warnings and tracebacks name folders of the machine that built the site."""
-    return output.output_type != "error" and output.get("name") != "stderr"
+    """Warnings and tracebacks name folders of the machine that built the site, and a widget needs a kernel."""
+    return output.output_type != "error" and output.get("name") != "stderr" and WIDGET not in output.get("data", {})
 
 
 def _as_text(output: NotebookNode) -> NotebookNode:

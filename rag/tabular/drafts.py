@@ -9,7 +9,7 @@ from rag.corpus.writing import check_kind, check_target, write_whole
 from rag.errors import InputError
 from rag.records.files import dated, locked, read_json, validated, write_json
 from rag.records.schema import Question
-from rag.tabular.questions import BEFORE_EDIT, read_questions
+from rag.tabular.questions import BEFORE_EDIT, load_questions, read_questions
 
 SOURCES = ("source_document", "source_passage")
 Rows = list[dict[str, Any]]
@@ -152,13 +152,17 @@ def _changes(before: dict[str, Any], edits: dict[str, str], drafted: dict[str, A
 
 
 def merge(base: Path, drafts: Path, output: Path | None = None) -> int:
-    """Add the accepted drafts to `base`, or write both to `output`. Returns how many were new."""
+    """Add the accepted drafts to `base`, once that is frozen, or write both to `output`. Returns how many were new."""
+    if output and output.exists():
+        raise InputError(f"{output} is there already. Give the output a new name.")
     had = read_questions(base)
-    rows = list(map(_row, had)) if output else _own_rows(base, "Name a new file with --output.")
+    rows = list(map(_row, had)) if output else _own_rows(base, "Name a new file with --output, or output= in Python.")
     ids, wordings = {question.id for question in had}, {question.wording for question in had}
     accepted = [question for question in read_questions(drafts) if question.review_status in ("accepted", "edited")]
     if not accepted:
         raise InputError(f"{drafts.name}: no question is accepted yet. Run: rag questions review {drafts.name}")
+    if not output:
+        load_questions(base).version(freeze=True)
     new = [question for question in accepted if question.wording not in wordings]
     for question in new:
         names = (f"{question.id}-{number}" if number > 1 else question.id for number in range(1, len(ids) + 2))

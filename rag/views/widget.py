@@ -77,13 +77,27 @@ class Review:
         clicks.connect(self.skip, lambda: self._go(self.place + 1), guarded=False)
         clicks.connect(self.save, self._save)
         self.label.observe(lambda _: self._offer_note(), names="value")
-        buttons = ipywidgets.HBox([self.back, self.skip, self.save, self.status])
+        self.pick = ipywidgets.Dropdown(
+            options=[item.id for item in self._reviewable()], value=None, description="Go to"
+        )
+        self.pick.observe(lambda _: self._go_to_picked(), names="value")
+        buttons = ipywidgets.HBox([self.back, self.skip, self.save, self.pick, self.status])
         # The controls come first, so that they stay under the pointer while cards change in height.
         self.box = ipywidgets.VBox([self.label, self.note, buttons, self.card])
         self._go(0)
 
     def _waiting(self, queue: Queue) -> list[Item]:
         return waiting(self.record.items, queue)
+
+    def _reviewable(self) -> list[Item]:
+        return self.record.items
+
+    def _go_to_picked(self) -> None:
+        """The row is shown next, whether or not it has a label. The queue then goes on from where it was."""
+        if picked := next((item for item in self.record.items if item.id == self.pick.value), None):
+            self.rows[self.place :] = [picked, *(item for item in self.rows[self.place :] if item is not picked)]
+            self.pick.value = None
+            self._go(self.place)
 
     def _standing(self, item: Item) -> Shown | None:
         given = item.annotation
@@ -130,6 +144,9 @@ class RubricReview(Review):
     def _waiting(self, queue: Queue) -> list[Item]:
         return waiting_for_rubric(self.record, self.name, queue)
 
+    def _reviewable(self) -> list[Item]:
+        return [item for item in self.record.items if item.scores.get(self.name) is not None]
+
     def _standing(self, item: Item) -> Shown | None:
         given = rubric_label(self.record, item, self.name)
         return Shown("yes" if given.met else "no", given.note) if given and given.by == "human" else None
@@ -139,6 +156,23 @@ class RubricReview(Review):
         done = self.place == len(self.rows)
         told = rubric_standing(self.record, self.name) if done else f"Is this true of the answer? {self.rubric}"
         self.heading.value = str(inert(told))
+
+
+class RunPicker:
+    """A list of runs' names, over the widget that `review` makes for the chosen one. `box` is the widget to display."""
+
+    def __init__(self, names: list[str], review: Callable[[str], ipywidgets.Widget]) -> None:
+        self.review, self.box = review, ipywidgets.VBox()
+        self.run = ipywidgets.Dropdown(options=names, value=next(iter(names), None), description="Run")
+        self.run.observe(lambda _: self._open(), names="value")
+        self._open()
+
+    def _open(self) -> None:
+        try:
+            shown = self.review(self.run.value) if self.run.value else ipywidgets.HTML("There is no run yet.")
+        except InputError as error:
+            shown = ipywidgets.HTML(str(inert(error)))
+        self.box.children = (self.run, shown)
 
 
 def passages(question: Question, corpus: Corpus | None) -> Table:

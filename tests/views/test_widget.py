@@ -2,6 +2,7 @@ import os
 
 from jupyter_client.manager import run_kernel
 
+import rag
 from rag.records.runs import load_record
 from rag.records.schema import FAIL_GENERATION, PASS, Question
 from rag.tabular import drafts
@@ -22,6 +23,22 @@ def test_confirm_skip_and_change(tmp_path):
     assert review.save.disabled
     review.back.click()
     assert review.label.value == FAIL_GENERATION
+
+
+def test_any_saved_run_is_picked_and_a_person_s_label_changed(tmp_path):
+    older = saved(run(item("a"), item("read", by="human")), tmp_path / "results/first.json")
+    saved(run(item("b")), tmp_path / "results/second.json")
+    box = rag.Study(tmp_path).review()
+    picker = box.children[0]
+    assert (picker.options, picker.value) == (("second", "first"), "second")
+    picker.value = "first"
+    label, _, buttons, card = box.children[1].children
+    _, _, save, pick, _ = buttons.children
+    pick.value = "read"
+    label.value = FAIL_GENERATION
+    save.click()
+    assert [row.annotation.label for row in load_record(older.path).items] == [PASS, FAIL_GENERATION]
+    assert "What of a?" in card.value
 
 
 def test_a_blind_review_proposes_nothing_and_reports_a_failed_save(tmp_path):

@@ -23,7 +23,8 @@ PAGES = ("methodology", "corpus", "raw_outputs", "evaluation", "failures", "disc
 IN_EVERY_STUDY = (
     *(f"report/{page}.qmd" for page in PAGES),
     *("report/_*.py", "report/_metadata.yml", "report/theme.scss", "report/favicon.svg", "report/references.bib"),
-    "notebooks/phase_?.ipynb",
+    *(f"notebooks/{name}.ipynb" for name in ("00_start_here", "phase_?", "comparison", "review")),
+    "notebooks/README.md",
 )
 # Under their real names, these would be taken for the settings of the folder that holds them here.
 REAL_NAMES = {
@@ -55,7 +56,7 @@ def write_study(
 
 def optional_notebooks() -> dict[str, Path]:
     """What `--with` can add, by name."""
-    shared = {path.stem: path for path in SHARED.glob("notebooks/*.ipynb") if not path.stem.startswith("phase_")}
+    shared = {path.stem: path for path in SHARED.glob("notebooks/[a-z]*.ipynb") if "phase_" not in path.stem}
     return dict(sorted((shared | experiment_notebooks()).items()))
 
 

@@ -47,7 +47,10 @@ def diagnose(
         raise InputError("Give the run to diagnose, as a Run or as the path of its record.")
     if (limit is not None and limit < 1) or passes < 0:
         raise InputError("Give a limit from 1, and a number of passes from 0.")
-    name, record = (Path(run).stem, study.store.open(run)) if isinstance(run, Path | str) else (run.name, run.record)
+    if isinstance(run, Path | str):
+        name, record = study.store.find(run).stem, study.store.open(run)
+    else:
+        name, record = run.name, run.record
     DIAGNOSE.check_output(study, output)
     asker = RepairRunner(study, name, record.phase, _settings_of(record, name, study))
     if record.provenance.corpus_hash != study.corpus.hash:

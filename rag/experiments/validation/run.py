@@ -43,7 +43,7 @@ def validation(
     `folder` is a folder of label files, one such file, a run that a person has reviewed, or a list of these.
     `limit` takes at most that many rows of each file.
     """
-    paths = [study.root / path for path in ([folder] if isinstance(folder, str | Path) else folder)]
+    paths = [study.store.find(path) for path in ([folder] if isinstance(folder, str | Path) else folder)]
     EXPERIMENTS["validation"].check_output(study, output, paths)
     files = labels.human_labels(paths, study.store)
     rows = [row for file in files for row in _chosen(file, split, limit)]

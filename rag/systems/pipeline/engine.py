@@ -2,11 +2,12 @@
 
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.query_engine import RetrieverQueryEngine
-from llama_index.core.schema import QueryBundle
+from llama_index.core.schema import QueryBundle, TextNode
 
 from rag.records.schema import Chunk
 from rag.systems.pipeline.chunking import chunk_of
 from rag.systems.pipeline.context import Context
+from rag.systems.pipeline.index import shared_index
 from rag.systems.pipeline.models import Generator
 from rag.systems.pipeline.postprocessors import Decline, Rerank, Select, Stage, Widen
 from rag.systems.pipeline.retrievers import make_retriever
@@ -33,6 +34,7 @@ class QueryEngine(RetrieverQueryEngine):
     def __init__(self, context: Context, may_decline: bool = True) -> None:
         stages = [stage(context=context) for stage in ([*STAGES, Decline] if may_decline else STAGES)]
         self._stages: list[BaseNodePostprocessor] = [stage for stage in stages if stage.wanted()]
+        self._context = context
         self._synthesizer = make_synthesizer(context)
         super().__init__(make_retriever(context, self._synthesizer.llm), self._synthesizer, self._stages)
 
@@ -44,6 +46,12 @@ class QueryEngine(RetrieverQueryEngine):
     @property
     def response_synthesizer(self) -> Synthesizer:
         return self._synthesizer
+
+    @property
+    def nodes(self) -> list[TextNode]:
+        """A copy of every chunk in the knowledge base."""
+        index = shared_index(self._context.corpus, self._context.settings.chunking)
+        return [node.model_copy(deep=True) for node in index.nodes.values()]
 
     def chunks(self, question: str) -> list[Chunk]:
         """What the generator would be shown."""

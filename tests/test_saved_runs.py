@@ -1,0 +1,94 @@
+"""Finding saved runs: by name, and as a notebook does when it is given none."""
+
+import datetime
+
+import pytest
+
+import rag
+from rag.cli import main
+from rag.records.schema import Question
+from rag.tabular.drafts import save_questions
+from tests.analysis.made_up import item, run, saved
+
+PUBLISHED = '[report]\npublished = ["results/ours_1.json", "results/ours_2.json"]'
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    (tmp_path / "rag.toml").write_text(PUBLISHED, encoding="utf-8")
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(tmp_path / "notebooks")
+    study = rag.Study.load()
+    add(study, "results/ours_1", 1)
+    add(study, "results/ours_2", 2)
+    return study
+
+
+def add(study, name, phase, answer="It was held.", **provenance):
+    made = run(item(answer=answer, scores={"source_hit": 1}), phase=phase, **provenance)
+    made.record.created += datetime.timedelta(days=len(study.runs()))
+    return saved(made, study.root / f"{name}.json")
+
+
+def status(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main(list(arguments))
+    return stopped.value.code
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "show NAME",
+        "table NAME",
+        "export NAME",
+        "compare ours_1 NAME",
+        "report NAME --baseline ours_1",
+        "gate NAME --baseline ours_1 --no-new-failures",
+        "score NAME --metrics conciseness",
+    ],
+)
+def test_a_command_takes_the_name_that_a_run_is_shown_by(study, command, capsys):
+    name = add(study, "tests/results/mine", 2).name
+    assert (name, status(*command.replace("NAME", name).split())) == ("tests-mine", 0)
+    assert status(*command.replace("NAME", "mine").split()) == 2
+    assert "mine: there is no such file" in capsys.readouterr().err
+
+
+def test_python_takes_a_name_and_a_label_reaches_its_file(study):
+    study.evaluate(2, replay="ours_2").annotate("q1", "generation", "Wrong.")
+    assert len(rag.compare("ours_1", "ours_2").flipped) == 1
+    with pytest.raises(rag.InputError, match="no such file"):
+        study.open("elsewhere/ours_2")
+
+
+def test_the_latest_runs_are_the_researcher_s_own(study):
+    def latest():
+        return [run.name for run in study.latest_runs()]
+
+    add(study, "results/mine_2", 2)
+    add(study, "results/retrieved_2", 2, answer=None)
+    assert latest() == ["ours_1", "mine_2"]
+    add(study, "results/other_questions", 3, test_set_hash="other")
+    assert latest() == ["other_questions"]
+    add(study, "results/outside", None)
+    add(study, "results/outside_2", None)
+    assert latest() == ["outside", "outside_2"]
+
+
+def test_a_published_run_is_set_against_a_published_one(study):
+    first, second = add(study, "results/mine_1", 1), add(study, "results/mine_2", 2)
+    assert study.phase_before(second).name == "mine_1"
+    assert study.phase_before(study.open("ours_2")).name == "ours_1"
+    assert study.phase_before(first) is None
+
+
+def test_accepted_drafts_are_merged_from_python(study):
+    save_questions([Question(id="q1", question="Why?")], study.root / "tests/test_questions.json")
+    drafts = [Question(id=status, question=f"{status}?", review_status=status) for status in ("accepted", "draft")]
+    save_questions(drafts, study.root / "drafts.json")
+    assert [rag.merge_questions(study, "drafts.json") for _ in range(2)] == [1, 0]
+    assert [question.id for question in study.test_set.questions] == ["q1", "accepted"]
+    assert len(study.read_test_set("tests/test_questions.v1.json").questions) == 1
+    with pytest.raises(rag.InputError, match="is there already"):
+        rag.merge_questions(study, "drafts.json", output="tests/test_questions.v1.json")
