@@ -19,6 +19,7 @@ _HOMES = {
     "InputError": "rag.errors",
     "score": "rag.functions",
     "compare": "rag.functions",
+    "reproduce": "rag.functions",
     "gate": "rag.functions",
     "report": "rag.functions",
     "history": "rag.functions",

@@ -14,6 +14,7 @@ from rag.errors import InputError, nearest
 from rag.metrics.criteria.choosing import Wanted
 from rag.metrics.registry import METRICS
 from rag.records.files import validated
+from rag.records.schema import Record
 from rag.run import Run
 from rag.study import Study
 from rag.tabular import drafts
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from rag.views.decision import Decision
     from rag.views.history import History
     from rag.views.report import Report
+    from rag.views.reproduction import Reproduction
     from rag.views.table import Table
 
 Bars = Mapping[str, float] | None
@@ -61,6 +63,26 @@ def compare(a: Run | Path | str, b: Run | Path | str, metrics: Iterable[str] | s
     if "declined" in chosen:
         raise InputError("Neither more nor fewer refusals is better in itself, so declined has no verdict. Use pass.")
     return Comparison(a, b, chosen or None)
+
+
+def reproduce(
+    run: Run | Path | str, *, limit: int | None = None, output: Path | str | None = None, study: Study | None = None
+) -> "Reproduction":
+    """Ask the run's questions again, or `limit` of them, with its own settings and model revisions and a cold cache.
+
+    The result displays what came out the same, and `.matches` says whether the judge's labels did.
+    The new run is saved only if `output` names a file for it.
+    """
+    from rag.runner.reproducing import ask_again
+    from rag.views.reproduction import Reproduction
+
+    study = study or Study.nearest()
+    saved, target = _as_run(run, study), Path(output).resolve() if output else None
+    study.store.check_output(target, Record, read=[saved.path])
+    again = ask_again(study, saved.record, saved.name, limit)
+    if target:
+        study.store.save(again, target.stem, target)
+    return Reproduction(saved, again)
 
 
 def gate(

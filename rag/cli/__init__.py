@@ -34,6 +34,7 @@ for name in [
     "table",
     "export",
     "compare",
+    "reproduce",
     "gate",
     "report",
     "serve",

@@ -5,8 +5,9 @@ import hashlib
 import json
 import logging
 import platform
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
@@ -22,6 +23,24 @@ SENTENCE_TRANSFORMERS = ("SentenceTransformer", "CrossEncoder")
 
 # Or two threads would load a model twice, and share a tokenizer that can't be shared.
 one_at_a_time = threading.RLock()
+_pinned: dict[str, str] = {}
+
+
+@contextmanager
+def pinned(revisions: Mapping[str, str]) -> Iterator[None]:
+    """Within this, each of these models is taken at the hub's commit that is given for it."""
+
+    def pin(commits: Mapping[str, str]) -> None:
+        _pinned.clear()
+        _pinned.update(commits)
+        for remembering in (fetch, described, is_reader, load):
+            remembering.cache_clear()
+
+    pin({name: commit for name, commit in revisions.items() if re.fullmatch("[0-9a-f]{40}", commit)})
+    try:
+        yield
+    finally:
+        pin({})
 
 
 @cache
@@ -29,9 +48,19 @@ def fetch(name: str) -> Path:
     """The model's folder. The network is used only if the model is not on this machine yet."""
     if Path(name).is_dir():
         return Path(name)
+    if commit := _pinned.get(name):
+        try:
+            return _snapshot(name, commit)
+        except InputError:
+            logging.getLogger("rag").warning("Revision %.12s of %s can't be had, so today's is used.", commit, name)
+    return _snapshot(name)
+
+
+def _snapshot(name: str, commit: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
-    wanted: dict[str, Any] = {"allow_patterns": [*SMALL_FILES, *WEIGHTS], "ignore_patterns": OTHER_RUNTIMES}
+    patterns = {"allow_patterns": [*SMALL_FILES, *WEIGHTS], "ignore_patterns": OTHER_RUNTIMES}
+    wanted: dict[str, Any] = {"revision": commit, **patterns}
     try:
         folder = Path(snapshot_download(name, local_files_only=True, **wanted))
         if any(folder.glob("*.safetensors")):

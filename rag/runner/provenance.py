@@ -90,4 +90,7 @@ def _processor() -> str:
     """What decides how a model's sums are rounded. Only a run that computed something has imported torch."""
     if not (torch := sys.modules.get("torch")):
         return ""
-    return ", " + (torch.cuda.get_device_name() if device() == "cuda" else torch.backends.cpu.get_cpu_capability())
+    if device() == "cuda":
+        return f", {torch.cuda.get_device_name()}"
+    threads = torch.get_num_threads()
+    return f", {torch.backends.cpu.get_cpu_capability()}, {threads} thread{'s' * (threads > 1)}"
