@@ -68,6 +68,7 @@ website:
           - docs/probe.md
           - docs/scale.md
           - docs/site.md
+          - docs/reproduce.md
           - docs/speed.md
           - docs/architecture.md
 

@@ -114,7 +114,7 @@ def test_raw_outputs_come_before_evaluation(html):
     order = [link.text.strip() for link in html("index").select("#quarto-sidebar .menu-text")]
     assert order[:5] == ["Findings", "Methodology", "Corpus and test set", "Raw outputs", "Evaluation"]
     assert order.index("Discussion") < order.index("Further methods") < order.index("Notebooks") < order.index("Manual")
-    assert order[order.index("Notebooks") + 1].startswith("Phase 0")
+    assert order[order.index("Notebooks") + 1].startswith("Start here")
 
 
 def test_every_row_of_every_run_is_there_once(rendered, rows):

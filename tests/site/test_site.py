@@ -172,7 +172,12 @@ def test_a_notebook_is_run_only_if_it_can_be_handed_its_record(empty):
         no_record=({"rag": {"replays": "sweep"}}, "REPLAY = None", "print('a model runs')"),
         no_parameter=({"rag": {"replays": "outside"}}, "print('a model runs')"),
         unmarked=({}, "REPLAY = None", "print('a model runs')"),
+        live=({"rag": {"replays": False}}, "REPLAY = None", "print('a model runs')"),
+        featured=({"rag": {"replays": "featured"}}, "REPLAY = None", "import ipywidgets as w; print(REPLAY); w.Text()"),
     )
+    assert found.pop("live") == ("needs models", "")
+    state, outputs = found.pop("featured")
+    assert state == "replayed" and "results/outside_20310101.json" in outputs and "Text" not in outputs
     state, outputs = found.pop("handed")
     assert state == "replayed" and "results/outside_20310101.json" in outputs
     assert found == dict.fromkeys(["no_parameter", "unmarked", "broken"], ("not marked", ""))
