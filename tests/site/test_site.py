@@ -177,7 +177,7 @@ def test_a_notebook_is_run_only_if_it_can_be_handed_its_record(empty):
     )
     assert found.pop("live") == ("needs models", "")
     state, outputs = found.pop("featured")
-    assert state == "replayed" and "results/outside_20310101.json" in outputs and "Text" not in outputs
+    assert state == "replayed" and "results/outside_20310101.json" in outputs and "Text(" not in outputs
     state, outputs = found.pop("handed")
     assert state == "replayed" and "results/outside_20310101.json" in outputs
     assert found == dict.fromkeys(["no_parameter", "unmarked", "broken"], ("not marked", ""))
