@@ -85,6 +85,12 @@ def corrected_pass_rate(record: Record) -> Corrected:
     return Corrected(Estimate(rate, max(0.0, low), min(1.0, high), len(predicted)), n)
 
 
+def judge_pass_rate(record: Record) -> Estimate:
+    """The pass rate by the judge's own labels, as if no reviewer had read a row. It is what a rerun shows."""
+    labelled = (item for item in record.items if passed(item) is not None)
+    return mean_score(cluster_means((item.cluster, _rule_passes(item)) for item in labelled).values())
+
+
 def _read_by_a_person(item: Item) -> bool:
     return item.annotation is not None and item.annotation.by == "human"
 

@@ -20,9 +20,17 @@ def in_order(runs: Sequence[AnyRun]) -> list[AnyRun]:
     return sorted((run for run in runs if not run.record.oracle), key=lambda run: run.record.created)
 
 
+def series(record: Record) -> tuple[int, str, bool]:
+    """What the versions of one system share. Another phase or outside system, or a run with repeats, is no version."""
+    return -1 if record.phase is None else record.phase, record.provenance.system, record.repeats > 1
+
+
 def marks(runs: Sequence[NamedRecord]) -> list[list[str]]:
-    """For each run, the kinds of thing that differ from the run before it."""
-    kinds = [{change.kind for change in changes(a.record, b.record)} for a, b in pairwise(runs)]
+    """For each run, the kinds of thing that differ from the run before it, if that is of the same series."""
+    kinds = [
+        {change.kind for change in changes(a.record, b.record)} if series(a.record) == series(b.record) else set()
+        for a, b in pairwise(runs)
+    ]
     return [[kind for kind in KINDS if kind in found] for found in (set(), *kinds)][: len(runs)]
 
 

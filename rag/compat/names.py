@@ -76,7 +76,7 @@ MOVED = {
     "rag.views.site.checks": ["rag.site.checks"],
     "rag.views.site.freezing": ["rag.compat.rendering"],
     "rag.views.site.kernel": ["rag.compat.rendering"],
-    "rag.views.site.links": ["rag.site.links"],
+    "rag.views.site.links": ["rag.views.links"],
     "rag.views.site.local": ["rag.compat.rendering"],
     "rag.views.site.paging": ["rag.site.build"],
     "rag.views.site.prose": ["rag.site.prose"],

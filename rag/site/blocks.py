@@ -1,7 +1,7 @@
 """The parts of a page that are HTML. Each displays itself as the last line of a cell."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,17 @@ from IPython.display import HTML
 from jinja2 import PackageLoader
 from markupsafe import Markup
 
+from rag.analysis.agreement import agreement, judge_pass_rate
 from rag.analysis.diagnosis import cause_of
+from rag.analysis.frames import means, pass_rate
+from rag.analysis.intervals import NOTHING
 from rag.analysis.rows import outcome
+from rag.config import PHASES
+from rag.records.labels import given_label
 from rag.records.schema import FAIL_GENERATION, Item
-from rag.site import links
-from rag.site.site import UNMEASURED, Site
-from rag.views import wording
+from rag.site.downloads import write_downloads
+from rag.site.site import Site
+from rag.views import links, wording
 from rag.views.browser import MARKS, ListedRun, RowBrowser
 from rag.views.cards import card
 from rag.views.html import TEMPLATES, asset, styled
@@ -33,7 +38,6 @@ def _shown(run: "Run", text: str | None) -> str:
 SITE_TEMPLATES = TEMPLATES.overlay(loader=PackageLoader("rag.site"))
 SITE_TEMPLATES.globals = TEMPLATES.globals | {
     "cause_of": cause_of,
-    "links": links,
     "marks": MARKS,
     "outcome": outcome,
     "shown": _shown,
@@ -46,14 +50,44 @@ def block(template: str, **values: object) -> HTML:
 
 
 def trust(site: Site, runs: Sequence["Run"] | None = None) -> HTML:
-    """The note that every page with a score carries. It also says so if nothing is published."""
+    """The line that every page with a score carries. It also says so if nothing is published."""
     return block("trust.html", site=site, runs=(site.featured or site.runs) if runs is None else runs)
 
 
 def judge(site: Site) -> HTML:
-    """How far the judge agrees with people, for a page whose scores are not those of a run."""
-    measured = site.study.validation()
-    return block("judge.html", site=site, text=measured.headline if measured else UNMEASURED)
+    """As `trust`, for a page whose scores are not those of a run."""
+    return block("judge.html", site=site, runs=[])
+
+
+def reliability(site: Site) -> HTML:
+    """How far to trust the scores, in full. It belongs on the front page, under a heading with the id `trust`."""
+    runs = site.featured
+    return block(
+        "reliability.html",
+        site=site,
+        runs=runs,
+        rate=pass_rate(runs[-1].record) if runs else NOTHING,
+        total=sum(len(run.items) for run in runs),
+        by=site.labels(runs),
+        agreed=agreement(runs).passing,
+    )
+
+
+def outcomes(site: Site) -> HTML:
+    """For each featured run, its pass rate and a bar of its labels, each part of which links to its rows."""
+    lines = []
+    for run in site.featured:
+        counts = Counter(map(outcome, run.items))
+        lines.append(
+            {
+                "run": run,
+                "rate": pass_rate(run.record),
+                "by_judge": judge_pass_rate(run.record),
+                "reviewed": any(map(given_label, run.items)),
+                "counts": {label: counts[label] for label in MARKS if counts[label]},
+            }
+        )
+    return block("outcomes.html", site=site, lines=lines, phases=PHASES)
 
 
 def note(text: str) -> HTML:
@@ -68,8 +102,6 @@ def damaged(site: Site) -> HTML | None:
 
 def inventory(site: Site, runs: Sequence["Run"], heading: str = "", if_empty: str = "") -> HTML:
     """A line for each run: its badges, its file, a few scores, and a link to its rows."""
-    from rag.analysis.frames import means
-
     scores = {(row.run, row.metric): row for row in means(runs, metrics=GLANCE).itertuples()}
     return block(
         "inventory.html", site=site, runs=runs, metrics=GLANCE, scores=scores, heading=heading, if_empty=if_empty
@@ -102,15 +134,17 @@ def summaries(site: Site, runs: Sequence["Run"]) -> HTML:
 
 
 def raw_outputs(site: Site) -> HTML:
-    """The row browser, over every run. Its rows go in files beside the page, which Quarto then need not read."""
+    """The row browser and the downloads, for every run. Quarto need not read their files."""
     browser = RowBrowser([ListedRun(run.name, site.title(run), run.record, site.badges(run)) for run in site.runs])
     folder = site.study.root / links.ROWS_WHILE_RENDERING
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for name, script in browser.scripts():
         (folder / name).write_text(script, encoding="utf-8")
+    for run in site.runs:
+        write_downloads(run, folder)
     html = browser.html(f"/{links.ROWS}") if site.runs else ""
-    return block("raw_outputs.html", browser=html, css=Markup(asset("browser.css")))
+    return block("raw_outputs.html", site=site, browser=html, css=Markup(asset("browser.css")))
 
 
 def grid(site: Site) -> HTML:

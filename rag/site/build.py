@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from rag.errors import InputError
-from rag.site import links, methods, replay
+from rag.site import methods, replay
 from rag.site.site import Site
 from rag.study import Study
+from rag.views import links
 
 # Quarto adds RequireJS and jQuery from a CDN to any page with HTML output, in case it holds a widget. None does.
 WIDGET_LOADERS = re.compile(

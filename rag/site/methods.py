@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from rag.analysis.rows import passed
 from rag.experiments.registry import EXPERIMENTS
 from rag.site.site import Site
 
@@ -36,7 +35,6 @@ def _pages(site: Site) -> dict[str, tuple[Path, bool]]:
     """Each page's source, and whether this study has anything for it to show."""
     rows = [item for run in site.featured for item in run.items]
     on_runs = {
-        "decision": any(passed(item) is not None for item in rows),
         "diagnosis": any(item.claims for item in rows),
         "repeats": any(run.record.repeats > 1 for run in site.runs),
     }

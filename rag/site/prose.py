@@ -1,54 +1,113 @@
 """Numbers for inline expressions. Each is a dash where there is no such run, or no row with that score."""
 
+import re
 from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import pandas as pd
 
 from rag.analysis.agreement import agreement
 from rag.analysis.frames import long_frame
 from rag.analysis.intervals import mean_score
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, outcome
-from rag.records.schema import Item
-from rag.views.wording import with_interval
+from rag.config import DEFAULTS, Settings, flatten
+from rag.records.schema import PASS, Item
+from rag.views import links
+from rag.views.wording import level, with_interval
 
 DASH = "–"
+MOST_IDS = 100  # in an address
+VERDICTS = {"better": "a real gain", "worse": "a real loss", "inconclusive": "which could be chance"}
 Filter = Callable[[Item], object]
+
+
+class Linked(str):
+    """Text that an inline expression shows as a link. It must hold no Markdown."""
+
+    address: str
+
+    def __new__(cls, text: str, address: str) -> Self:
+        linked = super().__new__(cls, text)
+        linked.address = address
+        return linked
+
+    def _repr_markdown_(self) -> str:
+        return f"[{self}]({self.address})"
 
 
 def mean(run: NamedRecord | None, metric: str, where: Filter = bool) -> str:
     """Such as "0.65 (0.50 to 0.78)", over the rows that `where` keeps."""
-    return with_interval(*mean_score(_values(run, metric, where))[:3])
+    return with_interval(*mean_score(_scored(run, metric, where).value)[:3]) if run else DASH
 
 
 def count(run: NamedRecord | None, metric: str = "pass", where: Filter = bool) -> str:
-    """Such as "26 of 40", for a metric that is 0 or 1: "pass", "declined" or "source_hit"."""
-    values = _values(run, metric, where)
-    return f"{sum(values):.0f} of {len(values)}" if values else DASH
+    """Such as "26 of 40", linked to the 26 rows, for a metric that is 0 or 1: "pass", "declined" or "source_hit"."""
+    if run is None or (rows := _scored(run, metric, where)).empty:
+        return DASH
+    text, counted = f"{rows.value.sum():.0f} of {len(rows)}", set(rows.id[rows.value == 1])
+    if counted and metric == "pass" and where is bool:
+        return Linked(text, links.rows(run, label=PASS))
+    ids = dict.fromkeys(item.question_id for item in run.record.items if item.id in counted)
+    return Linked(text, links.rows(run, id=", ".join(ids))) if 0 < len(ids) <= MOST_IDS else text
 
 
 def labelled(run: NamedRecord | None, label: str) -> str:
-    """How many rows have this label."""
-    return str(sum(outcome(item) == label for item in run.record.items)) if run else DASH
+    """How many rows have this label, linked to them."""
+    if run is None:
+        return DASH
+    found = sum(outcome(item) == label for item in run.record.items)
+    return Linked(str(found), links.rows(run, label=label)) if found else "0"
+
+
+def row(run: NamedRecord | None, id: str) -> str:
+    """A question's id, linked to its row in this run."""
+    item = next((item for item in run.record.items if item.id == id), None) if run else None
+    return Linked(_plain(id), links.row(run, item)) if run and item else id
 
 
 def change(before: NamedRecord | None, after: NamedRecord | None, metric: str = "pass") -> str:
-    """The paired change with its interval. Runs on different test sets say so."""
-    if before is None or after is None:
-        return DASH
-    rows = (row for row in Paired(before, after).differences.itertuples() if row.metric == metric)
-    text = next((with_interval(row.difference, row.low, row.high, signed=True) for row in rows), DASH)
-    same = before.record.provenance.test_set_hash == after.record.provenance.test_set_hash
-    return text if same else f"{text}, on different test sets"
+    """Such as "+0.30 (+0.13 to +0.44), a real gain". The verdict is that of `rag compare`."""
+    return _compared(before, after, metric, lambda r: with_interval(r.difference, r.low, r.high, signed=True))
+
+
+def from_to(before: NamedRecord | None, after: NamedRecord | None, metric: str = "pass") -> str:
+    """Such as "from 40% to 70%, a real gain", over the questions that have the score in both runs."""
+    return _compared(before, after, metric, lambda r: f"from {level(metric, r.a)} to {level(metric, r.b)}")
 
 
 def rule_agreement(runs: Sequence[NamedRecord]) -> str:
-    """Such as "130 of 160": the rows that a reviewer labelled, and on how many the rule had proposed the same."""
+    """Such as "130 of 160": the rows that a reviewer labelled, and on how many the judge had proposed the same."""
     share = agreement(runs).label
     return f"{share.mean * share.n:.0f} of {share.n}" if share.n else "0 of 0"
 
 
-def _values(run: NamedRecord | None, metric: str, where: Filter) -> list[float]:
-    if run is None:
-        return []
+def setting(run: NamedRecord | None, key: str) -> str:
+    """What a run was made with, such as its "chunking.size". A model's name comes without its publisher's."""
+    return _plain(str(flatten(run.record.config).get(key, DEFAULTS.get(key))).rpartition("/")[2]) if run else DASH
+
+
+def bar(settings: Settings, metric: str = "pass") -> str:
+    """The least that the release gates ask of a metric over all questions, such as "80%"."""
+    bars = [gate.min for gate in settings.gates if gate.metric == metric and not gate.type and gate.min is not None]
+    return level(metric, max(bars)) if bars else DASH
+
+
+def _compared(before: NamedRecord | None, after: NamedRecord | None, metric: str, words: Callable[[Any], str]) -> str:
+    if before is None or after is None:
+        return DASH
+    found = next((row for row in Paired(before, after).differences.itertuples() if row.metric == metric), None)
+    text = f"{words(found)}, {VERDICTS[found.verdict]}" if found else DASH
+    same = before.record.provenance.test_set_hash == after.record.provenance.test_set_hash
+    return text if same else f"{text}, on different test sets"
+
+
+def _scored(run: NamedRecord, metric: str, where: Filter) -> pd.DataFrame:
     frame = long_frame([run])
     ids = [item.id for item in run.record.items if where(item)]
-    return list(frame.value[(frame.metric == metric) & frame.id.isin(ids)].dropna())
+    return frame[(frame.metric == metric) & frame.id.isin(ids)].dropna(subset="value")
+
+
+def _plain(text: str) -> str:
+    """Without the signs that Quarto would act on."""
+    return re.sub(r"[^\w .-]", "", text)

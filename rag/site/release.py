@@ -3,17 +3,19 @@
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from IPython.display import HTML
 
 from rag.analysis.diagnosis import by_cause
 from rag.analysis.frames import HEADLINE
 from rag.analysis.gates import decide
 from rag.analysis.risks import assess
-from rag.analysis.versions import last_two
+from rag.analysis.versions import in_order, last_two, series
 from rag.config.decisions import SPENDING
 from rag.errors import InputError
 from rag.views.cards import Cards
 from rag.views.comparison import Comparison
 from rag.views.decision import Decision
+from rag.views.html import render, styled
 from rag.views.risks import Register
 from rag.views.table import Table
 
@@ -24,13 +26,16 @@ if TYPE_CHECKING:
 NO_RUN = "There is no run to decide on. Make one with rag evaluate --phase 2, or with rag score FILE."
 NO_BASELINE = "There is no earlier version to compare with. Save a second run, or list it under [report] published."
 
+NO_HISTORY = "This system has not been run twice yet. Once it has, its scores are charted here by date."
+
 
 class Release:
     """The version up for release, put to the study's gates and set against the version before it."""
 
     def __init__(self, study: "Study") -> None:
         self.settings = study.settings()
-        self.run, self.baseline = last_two(study.runs(), study.published())
+        self._runs = study.runs()
+        self.run, self.baseline = last_two(self._runs, study.published())
         self.comparison = Comparison(self.baseline, self.run) if self.run and self.baseline else None
         self.decision: Decision | None = None
         self.missing = NO_RUN
@@ -43,6 +48,12 @@ class Release:
 
     def verdict(self) -> Decision | Table:
         return _note(self.missing) if self.decision is None else self.decision
+
+    def advice(self) -> HTML | Table:
+        """Whether to release, and why not, in a few words."""
+        if self.decision is None:
+            return _note(self.missing)
+        return HTML(styled(render("verdict.html", decision=self.decision, brief=True)))
 
     def example(self) -> Cards | None:
         """The first failure of the commonest cause."""
@@ -70,6 +81,14 @@ class Release:
     def risks(self) -> Register:
         checks = () if self.decision is None else self.decision.checks
         return Register(assess(self.settings.risks, self.run.record if self.run else None, checks))
+
+    def over_time(self) -> tuple[object, ...]:
+        """A figure and a table of this system's saved runs. Other phases and other systems are no versions of it."""
+        from rag.views.history import History
+
+        runs = [run for run in in_order(self._runs) if self.run and series(run.record) == series(self.run.record)]
+        history = History(runs)
+        return (history.plot(), history.table()) if len(runs) > 1 else (_note(NO_HISTORY),)
 
 
 def versions(study: "Study", run: str | None = None, baseline: str | None = None) -> tuple["Run", "Run"]:

@@ -152,6 +152,8 @@ def _prepare_for_quarto(notebook: NotebookNode, note: HTML, order: int | None) -
         cell.metadata.pop("execution", None)
         if cell.cell_type == "code":
             cell.outputs = [_as_text(output) for output in cell.outputs if _is_shown(output)]
+            if "fig-alt" not in cell.source and any("image/png" in output.data for output in cell.outputs):
+                cell.metadata.setdefault("fig-alt", "The figure that the code above draws.")
     notebook.cells.insert(1, new_code_cell("#| echo: false", outputs=[_output(note)]))
     if order and notebook.cells[0].cell_type == "markdown":
         notebook.cells.insert(0, new_raw_cell(f"---\norder: {order}\n---"))

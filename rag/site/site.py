@@ -1,5 +1,6 @@
 """The runs that a build of the site shows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -7,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rag.analysis.rows import label_sources
 from rag.corpus.manifest import read_manifest
 from rag.errors import InputError
 from rag.records.schema import Question
@@ -157,15 +159,31 @@ class Site:
         pages = ("report/judge", "methods/judge")
         return next((f"/{page}.html" for page in pages if (self.study.root / f"{page}.qmd").exists()), None)
 
+    @cached_property
+    def explains_trust(self) -> bool:
+        """Whether the front page says how far to trust the scores. If not, each page says so itself."""
+        front = self.study.root / "index.qmd"
+        return front.is_file() and b"{#trust}" in front.read_bytes()
+
+    def labels(self, runs: Sequence["Run"]) -> Counter[str]:
+        """How many of the runs' labels stand from each of "rule", "model" and "human"."""
+        return sum((label_sources(run.record) for run in runs), Counter())
+
     def trust(self, runs: Sequence["Run"]) -> str:
         """Which judge scored the runs, how many answers a person has read, and how far the judge can be trusted."""
+        return f"{who_judged(runs)} {self.judge_accuracy(runs)}"
+
+    def judge_accuracy(self, runs: Sequence["Run"]) -> str:
+        """How well the judge agrees with people, with a warning if some of the runs had another judge."""
         validation = self.study.validation()
         if validation is None:
-            return f"{who_judged(runs)} {UNMEASURED}"
+            return UNMEASURED
         measured = validation.provenance.judge
-        others = {run.record.provenance.judge for run in runs} - {measured, ""}
-        caveat = f" Only this judge has been measured: {measured or 'one that was not recorded'}." if others else ""
-        return f"{who_judged(runs)}{caveat} {validation.headline}"
+        if {run.record.provenance.judge for run in runs} - {measured, ""}:
+            return (
+                f"Only this judge has been measured: {measured or 'one that was not recorded'}. {validation.headline}"
+            )
+        return validation.headline
 
 
 def steps(runs: Sequence["Run"]) -> list[tuple["Run", "Run"]]:

@@ -38,8 +38,14 @@ def exported(record: Record, source: Path, format: str, corpus: Corpus | None = 
         return "".join(lines).encode()
     if format == "ragchecker":
         return (json.dumps({"results": rows(_ragchecker)}, ensure_ascii=False, indent=1) + "\n").encode()
+    return spreadsheet(record, source, format)
+
+
+def spreadsheet(record: Record, source: Path, format: str) -> bytes:
+    """The rows as "csv" or "xlsx", with their text as the record has it."""
     metrics = list(dict.fromkeys(metric for item in record.items for metric in item.scores))
-    table = rows(lambda item: _cells(item, metrics, any(item.answer is not None for item in record.items)))
+    answered = any(item.answer is not None for item in record.items)
+    table = [_cells(item, metrics, answered) | {EXPORTED: source.stem} for item in record.items]
     # Without the byte order mark, Excel reads a CSV file as Windows-1252.
     return xlsx_bytes(table, "run") if format == "xlsx" else csv_text(table).encode("utf-8-sig")
 

@@ -7,7 +7,6 @@ time, and the cards in compressed parts, of which it unpacks one when a row is o
 import base64
 import gzip
 import json
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,12 +17,13 @@ from markupsafe import Markup
 
 from rag.analysis.diagnosis import CAUSES, cause_of
 from rag.analysis.pairing import Match
-from rag.analysis.rows import ERROR, UNLABELLED, NamedRecord, outcome, passed
+from rag.analysis.rows import ERROR, UNLABELLED, outcome, passed
 from rag.config import PHASES
 from rag.records.schema import FAIL_GENERATION, FAIL_QUESTION, FAIL_RETRIEVAL, PASS, Item, Record
 from rag.views import wording
 from rag.views.cards import card
 from rag.views.html import asset, render
+from rag.views.links import anchor
 
 MARKS = {PASS: "✓", FAIL_RETRIEVAL: "R", FAIL_GENERATION: "G", FAIL_QUESTION: "Q", ERROR: "!", UNLABELLED: "–"}
 ANY_FAILURE = "any failure"
@@ -37,11 +37,6 @@ class ListedRun(NamedTuple):
     title: str
     record: Record
     badges: Sequence[str] = ()
-
-
-def anchor(run: NamedRecord, item: Item) -> str:
-    """Such as `phase_2_20261225-q014`. Other characters are spelled out, so two rows never share an anchor."""
-    return re.sub(r"[^A-Za-z0-9_-]", lambda found: f".{ord(found[0]):x}.", f"{run.name}-{item.id}")
 
 
 @dataclass(frozen=True)
@@ -82,7 +77,7 @@ class RowBrowser:
     def _list(self) -> dict[str, Any]:
         return {
             "runs": {
-                run.name: {"title": run.title, "phase": str(run.record.phase), "badges": run.badges}
+                run.name: {"title": run.title, "phase": str(run.record.stands_for), "badges": run.badges}
                 for run in self.runs
             },
             "questions": [_question(*rows[0]) | {"rows": [_row(*row) for row in rows]} for rows in self._questions],
@@ -96,7 +91,7 @@ class RowBrowser:
         """For each filter, its values and what they are called."""
         items = [item for run in self.runs for item in run.record.items]
         labels, causes = set(map(outcome, items)), set(map(cause_of, items))
-        phases = sorted({run.record.phase for run in self.runs if run.record.phase is not None})
+        phases = sorted({phase for run in self.runs if (phase := run.record.stands_for) is not None})
         runs = {run.name: run.title for run in self.runs}
         return {
             "label": {ANY_FAILURE: ANY_FAILURE} | {label: label for label in MARKS if label in labels},

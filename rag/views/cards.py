@@ -14,7 +14,7 @@ from rag.corpus import readable
 from rag.metrics.registry import MARK_METRICS, RAGAS_METRICS
 from rag.records.runs import missing_text
 from rag.records.schema import Chunk, Citation, Claim, Item, Mark, Record, Verdict
-from rag.views import wording
+from rag.views import links, wording
 from rag.views.criteria import card_lines
 from rag.views.html import render, styled
 
@@ -31,7 +31,13 @@ class Cards:
 
     def html(self) -> Markup:
         """The cards without their stylesheet, which is `rag.views.html.stylesheet()`."""
-        return render("cards.html", cards=[card(item, self.record, self.blind) for item in self.items])
+        return render(
+            "cards.html", cards=[card(item, self.record, self.blind, self._address(item)) for item in self.items]
+        )
+
+    def _address(self, item: Item) -> str:
+        """The question's rows on the site. Blind cards have none: they show drafts, or must not lead to the labels."""
+        return links.filtered(id=item.question_id) if links.on_site() and not self.blind else ""
 
     def _repr_html_(self) -> str:
         return styled(self.html())
@@ -40,9 +46,9 @@ class Cards:
         return f"<{len(self.items)} cards>"
 
 
-def card(item: Item, record: Record, blind: bool = False, anchor: str = "") -> Markup:
-    """One row as an `<article>`, whose id is `anchor`. `blind` leaves out all that the judge or a reviewer said."""
-    return render("card.html", anchor=anchor, **card_values(item, record, blind))
+def card(item: Item, record: Record, blind: bool = False, address: str = "") -> Markup:
+    """One row as an `<article>`, whose id links to `address`. `blind` leaves out what the judge or a reviewer said."""
+    return render("card.html", address=address, **card_values(item, record, blind))
 
 
 def card_values(item: Item, record: Record, blind: bool) -> dict[str, Any]:

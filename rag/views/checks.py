@@ -2,7 +2,7 @@
 
 from rag.analysis.gates import Check
 from rag.analysis.rows import listed
-from rag.views.wording import about, name, with_interval
+from rag.views.wording import about, level, name, with_interval
 
 SPENDING = {
     "seconds": "mean seconds for a question",
@@ -41,6 +41,19 @@ def measured(check: Check) -> str:
     return f"{value} on {questions}"
 
 
+def shortfall(check: Check) -> str:
+    """Why a check is no go, in a sentence or two that need no table."""
+    bar, (mean, low, high, n) = check.bar, check.estimate
+    if check.held or bar.on == "mean" or bar.relative or not n:
+        return f"The gate is “{condition(check)}”. Measured: {measured(check)}. {reason(check)}"
+    scope = f" on “{name(bar.type)}” questions" if bar.type else ""
+    value, least, most, line = (level(bar.metric, each) for each in (mean, low, high, bar.value))
+    return (
+        f"The {name(bar.metric)}{scope} is {value}, and the bar is {line}. "
+        f"With {n} question{'s' * (n != 1)}, its true value could be anywhere from {least} to {most}."
+    )
+
+
 def reason(check: Check) -> str:
     if check.held:
         return " ".join(check.held)
@@ -59,4 +72,4 @@ def reason(check: Check) -> str:
     if not check.needed:
         return "The mean is on the bar, so more questions would not settle it."
     leaning = "clears" if (check.estimate.mean - check.bar.line) * check.bar.side > 0 else "misses"
-    return f"The mean {leaning} the bar, but the interval spans it: it would take {about(check.needed)} questions."
+    return f"The mean {leaning} the bar, but the interval spans it. To tell would take {about(check.needed)} questions."

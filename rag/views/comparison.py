@@ -14,16 +14,17 @@ from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, direction, listed, outcome, passed, titles
 from rag.records.schema import Item
 from rag.views.html import render, styled
+from rag.views.links import QuestionIds
 from rag.views.table import Cell, Table
-from rag.views.wording import about, as_shown, interval, name, number, one_line, who_judged, with_interval
+from rag.views.wording import about, as_shown, footnote, interval, name, number, one_line, with_interval
 
 if TYPE_CHECKING:
     from rag.views.theme import Plot
 
 KEYS = ("metric", "difference", "low", "high", "p", "n", "verdict")
 READING = (
-    "Each line covers the questions that have that score in both runs, with repeats and copies counted as one. "
-    "An interval is for its metric alone; p is corrected for the number of metrics, and decides the verdict."
+    "Pairs are the questions that have the score in both runs; a question's repeats count once. "
+    "The verdict is better or worse only if p is under 0.05, after allowing for the number of metrics compared."
 )
 
 
@@ -86,7 +87,7 @@ class Comparison(Paired):
             for r in frame.itertuples()
         ]
         header = ["metric", *titles([self.a, self.b]), "difference (95% interval)", "pairs", "p", "verdict"]
-        notes = [READING, who_judged([self.a, self.b])]
+        notes = [READING, footnote([self.a, self.b])]
         return Table(frame, header, rows, self.headline, notes, "No question can be paired.", self.warnings)
 
     def settings(self) -> Table:
@@ -100,10 +101,7 @@ class Comparison(Paired):
         """The questions that pass in one run only, with both answers: losses first, and at most `n`."""
         header = ["question", *titles([self.a, self.b])]
         pairs = sorted(self.flipped, key=lambda pair: not passed(pair[0]))
-        rows = [
-            (Cell(as_shown(self.b.record, b.question), b.id), _answer(self.a, a), _answer(self.b, b))
-            for a, b in pairs[:n]
-        ]
+        rows = [(self._asked(b), _answer(self.a, a), _answer(self.b, b)) for a, b in pairs[:n]]
         frame = pd.DataFrame(
             [(b.id, b.question, outcome(a), outcome(b), a.answer, b.answer) for a, b in pairs],
             columns=["id", "question", "label_a", "label_b", "answer_a", "answer_b"],
@@ -127,6 +125,10 @@ class Comparison(Paired):
         unmoved = f"Did not move: {', '.join(map(name, still.frame.metric))}." if still.rows else ""
         parts = ["\n".join(map(one_line, opening)), self.flips().listed(), repr(moved) if moved.rows else ""]
         return "\n\n".join(filter(None, [*parts, unmoved, self.settings().listed()]))
+
+    def _asked(self, item: Item) -> Cell:
+        id = QuestionIds([item.question_id], run=self.b.name, beside=self.a.name)
+        return Cell(as_shown(self.b.record, item.question), id)
 
     def _moved_and_still(self) -> tuple[Table, Table]:
         """A metric that was asked for is never folded away."""

@@ -14,11 +14,11 @@ from rag.analysis.rows import NamedRecord
 from rag.analysis.versions import is_partial
 from rag.config.decisions import SPENDING, Risk
 from rag.views import summaries, tables
-from rag.views.checks import condition, measured, reason
+from rag.views.checks import condition, measured, reason, shortfall
 from rag.views.html import render, styled
 from rag.views.risks import Register
 from rag.views.table import Cell, Table
-from rag.views.wording import one_line, who_judged
+from rag.views.wording import footnote, one_line
 
 READING = "A gate is a go if its whole 95% interval clears the bar, and a no-go if none of it does."
 
@@ -47,6 +47,11 @@ class Decision:
         return f"Gates for {self.run.name}{against}: {tally}."
 
     @property
+    def why(self) -> str:
+        """The first gate that is missed, or else the first that is not settled. Empty for a go."""
+        return next(map(shortfall, self._short), "")
+
+    @property
     def warnings(self) -> list[str]:
         record = self.run.record
         found = ["The run covers only part of its test set."] if is_partial(record) else []
@@ -63,7 +68,7 @@ class Decision:
         frame = pd.DataFrame(
             [check.bar._asdict() | check.estimate._asdict() | {"verdict": check.verdict} for check in self.checks]
         )
-        notes = [*[READING] * any(check.bar.on == "interval" for check in self.checks), who_judged([self.run])]
+        notes = [*[READING] * any(check.bar.on == "interval" for check in self.checks), footnote([self.run])]
         return Table(frame, ["gate", "measured (95% interval)", "verdict"], rows, "", notes, "", self.warnings)
 
     def patterns(self) -> Table:
@@ -84,7 +89,7 @@ class Decision:
 
     def html(self) -> Markup:
         """The verdict and the table, without their stylesheet."""
-        return render("verdict.html", decision=self) + self.table().html()
+        return render("verdict.html", decision=self, brief=False) + self.table().html()
 
     def _repr_html_(self) -> str:
         return styled(self.html())
@@ -96,6 +101,10 @@ class Decision:
         """One line, since pytest shows no more of a failed `assert`."""
         return f"<{self.verdict}: {' '.join(self._unmet()) or one_line(self.headline)}>"
 
+    @property
+    def _short(self) -> list[Check]:
+        """The checks that are no go, those that are missed first."""
+        return sorted((c for c in self.checks if c.verdict != "go"), key=lambda check: check.verdict != "no-go")
+
     def _unmet(self) -> list[str]:
-        checks = sorted(self.checks, key=lambda check: check.verdict != "no-go")
-        return [one_line(f"{condition(c)}, measured {measured(c)}. {reason(c)}") for c in checks if c.verdict != "go"]
+        return [one_line(f"{condition(c)}, measured {measured(c)}. {reason(c)}") for c in self._short]

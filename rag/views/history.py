@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from rag.views.wording import with_interval
 
 @dataclass(frozen=True, repr=False)
 class History:
-    """Displays as a figure. `runs` are oldest first."""
+    """Displays as a figure. The `runs` of one system stand together, oldest first."""
 
     runs: Sequence[NamedRecord]
     metrics: Sequence[str] | None = None
@@ -58,8 +57,8 @@ class History:
         ]
         return Table(self.frame, ["made", "run", "pass rate", "changed"], rows, if_empty="There is no run yet.")
 
-    def _repr_png_(self) -> Any:
-        return self.plot()._repr_png_()
+    def _ipython_display_(self) -> None:
+        self.plot()._ipython_display_()
 
     def __repr__(self) -> str:
         return repr(self.table())

@@ -6,6 +6,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from rag.views import links
+
 # Escaping HTML is not enough: Quarto reads shortcodes, code fences and Markdown before a browser sees the page.
 ACTIVE = re.compile(r"[{}`$\\*@\[\]|~^\n]")
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -32,6 +34,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.globals["links"] = links
 TEMPLATES.tests["web_address"] = is_web_address
 
 

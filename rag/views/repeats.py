@@ -16,8 +16,9 @@ from rag.errors import InputError
 from rag.views.cards import Cards
 from rag.views.costs import cost_table
 from rag.views.html import styled
+from rag.views.links import QuestionIds
 from rag.views.table import Cell, Table
-from rag.views.wording import name, number, who_judged
+from rag.views.wording import footnote, name, number
 
 if TYPE_CHECKING:
     from rag.views.theme import Plot
@@ -73,7 +74,7 @@ class Repeats:
         notes = ["More repeats average out only the variance between runs; the rest takes more questions."]
         errors = sum(bool(item.error) for item in items)
         warnings = [f"{errors} of {len(items)} rows ended in an error, and are left out here."] if errors else []
-        header, notes = [*header, "share from runs", "rows"], [*notes, who_judged([self.run])]
+        header, notes = [*header, "share from runs", "rows"], [*notes, footnote([self.run])]
         return Table(frame, header, rows, self.headline, notes, "No row has a score.", warnings)
 
     def questions(self) -> Table:
@@ -89,10 +90,15 @@ class Repeats:
             )
         frame = pd.DataFrame(found, columns=["id", "question", "kind", "passes", "rows", "answers", "failure"])
         shown = [
-            (row.id, row.question, Cell(row.kind, f"passed {row.passes} of {row.rows}"), row.answers, row.failure)
+            (
+                Cell(row.question, QuestionIds([row.id], run=self.run.name)),
+                Cell(row.kind, f"passed {row.passes} of {row.rows}"),
+                row.answers,
+                row.failure,
+            )
             for row in frame.itertuples()
         ]
-        header = ["id", "question", "outcome", "different answers", "usual failure"]
+        header = ["question", "outcome", "different answers", "usual failure"]
         return Table(frame, header, shown, if_empty="No labelled question always fails, and none flickers.")
 
     def show(self, id: str | None = None) -> Cards:
@@ -112,7 +118,9 @@ class Repeats:
         """Each question's repeats, coloured by label."""
         from rag.views.figures.repeats import outcomes
 
-        return outcomes(self._rows)
+        figure = outcomes(self._rows)
+        figure.link_to([self.run])
+        return figure
 
     def html(self) -> Markup:
         """Both tables without their stylesheet."""

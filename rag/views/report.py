@@ -18,10 +18,11 @@ from rag.analysis.versions import is_partial
 from rag.corpus.writing import check_kind, check_target, write_whole
 from rag.records.schema import Item
 from rag.views import tables, wording
-from rag.views.browser import MARKS, ListedRun, RowBrowser, anchor
+from rag.views.browser import MARKS, ListedRun, RowBrowser
 from rag.views.comparison import Comparison
 from rag.views.decision import Decision
 from rag.views.html import asset, render, stylesheet
+from rag.views.links import anchor
 from rag.views.table import Table
 
 SIGNATURE = '<meta name="generator" content="RAG Logbook report">'

@@ -57,4 +57,8 @@ class Table:
 
 
 def _cells(row: Sequence[object]) -> Iterable[Cell]:
-    return (cell if isinstance(cell, Cell) else Cell("" if cell is None else str(cell)) for cell in row)
+    for cell in row:
+        if isinstance(cell, Cell):
+            yield cell
+        else:  # `str()` would take the links off `QuestionIds`
+            yield Cell(cell if isinstance(cell, str) else "" if cell is None else str(cell))

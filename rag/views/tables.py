@@ -9,12 +9,15 @@ from rag.analysis import agreement as agreeing
 from rag.analysis import diagnosis, frames
 from rag.analysis.agreement import corrected_pass_rate
 from rag.analysis.documents import Documents, catalogue, displacing
+from rag.analysis.intervals import Estimate
 from rag.analysis.rows import NamedRecord, passed, titles
+from rag.records.labels import given_label
 from rag.records.schema import Question
+from rag.views.links import QuestionIds
 from rag.views.table import Cell, Table
-from rag.views.wording import interval, name, number, who_judged, with_interval
+from rag.views.wording import footnote, interval, level, name, number, under_mean, with_interval
 
-READING = "Under each mean are its 95% interval and the rows that it covers. An undefined score is left out, not 0."
+READING = "Under each figure are its 95% interval and the questions it rests on. An undefined score is left out."
 
 
 def summary(run: NamedRecord, by: str | None = None) -> Table:
@@ -31,7 +34,7 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
         caption = f"{lost} of {len(items)} rows are unscored, in whole or part, because the judge failed. {caption}"
     elif rate.n and unlabelled:
         caption = f"{unlabelled} of {len(items)} rows have no label. {caption}"
-    notes = [who_judged([run])]
+    notes = [footnote([run])]
     if errors := sum(item.error is not None for item in items):
         notes.append(f"{errors} ended in an error, and count as not passing.")
     if (clusters := len({item.cluster for item in items})) < len(items):
@@ -47,7 +50,7 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
         groups = sorted(set(frame[by]))
         header = ["metric", *(name(group) if by in ("type", "turn") else f"{name(by)}: {group}" for group in groups)]
         return Table(frame, header, _grid(frame, "metric", by, groups), caption, [READING, *notes])
-    header = ["metric", "mean", "95% interval", "rows"]
+    header = ["metric", "mean", "95% interval", "rows scored"]
     rows = [[name(r.metric), number(r.mean), interval(r.low, r.high), f"{r.n} of {r.rows}"] for r in frame.itertuples()]
     if len({item.follows_up for item in items}) > 1:
         split = {line[0]: line[1:] for line in _grid(frames.means([run], "turn"), "metric", "turn", frames.TURNS)}
@@ -61,32 +64,32 @@ def scores(runs: Sequence[NamedRecord], metrics: Sequence[str] | None = frames.H
         metrics = [*metrics, *dict.fromkeys(name for run in runs for name in run.record.criteria)]
     frame = frames.means(runs, metrics=metrics)
     rows = _grid(frame, "metric", "title", titles(runs))
-    return Table(frame, ["metric", *titles(runs)], rows, notes=[READING, who_judged(runs)])
+    if rows and rows[0][0] == name("pass") and any(given_label(item) for run in runs for item in run.record.items):
+        alone = [mean_cell("pass", *agreeing.judge_pass_rate(run.record)) for run in runs]
+        rows.insert(1, ["pass rate, by the judge alone", *alone])
+    return Table(frame, ["metric", *titles(runs)], rows, notes=[READING, footnote(runs)])
 
 
 def by_type(runs: Sequence[NamedRecord], metric: str = "pass") -> Table:
     """One metric, with question types down and runs across."""
     frame = frames.means(runs, "type", [metric])
     rows = _grid(frame, "type", "title", titles(runs))
-    return Table(frame, [name(metric), *titles(runs)], rows, notes=[READING, who_judged(runs)])
+    return Table(frame, [name(metric), *titles(runs)], rows, notes=[READING, footnote(runs)])
 
 
 def abstention(runs: Sequence[NamedRecord]) -> Table:
     """How often each run declined, by whether it could have answered."""
     frame = frames.abstention(runs)
-    rows = [
-        (r.title, r.questions, f"{r.declined:g} of {r.n}", with_interval(r.mean, r.low, r.high))
-        for r in frame.itertuples()
-    ]
+    rows = [(r.title, r.questions, mean_cell("declined", r.mean, r.low, r.high, r.n)) for r in frame.itertuples()]
     notes = ["Not indexed: the corpus holds the answer, but this run's knowledge base does not."]
-    return Table(frame, ["run", "questions", "declined", "share (95% interval)"], rows, notes=notes)
+    return Table(frame, ["run", "questions", "declined"], rows, notes=notes)
 
 
 def interference(run: NamedRecord, top: int = 10) -> Table:
     """The documents that most often took the place of a cited passage."""
     frame = displacing(run.record)
     rows = [
-        (Cell(r.title or r.document, r.document), r.chunks, ", ".join(r.questions))
+        (Cell(r.title or r.document, r.document), r.chunks, QuestionIds(r.questions, run=run.name))
         for r in frame.head(top).itertuples()
     ]
     header = ["retrieved instead", "chunks", "questions whose passage was missed"]
@@ -112,17 +115,20 @@ def patterns(runs: Sequence[NamedRecord]) -> Table:
 
 
 def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:
-    """The rule's labels against the reviewers', with agreement and kappa. `by` is "human" or "model"."""
+    """The judge's labels against the reviewers', with agreement and kappa. `by` is "human" or "model"."""
     found = agreeing.agreement(runs, by)
     if not found.label.n:
-        return Table(found.confusion, [], [], if_empty="No reviewer has labelled a row, so the rule is unchecked.")
+        return Table(found.confusion, [], [], if_empty="No reviewer has labelled a row, so the judge is unchecked.")
     caption = (
-        f"On {found.label.n} rows, the rule and the reviewer agree on the label in {with_interval(*found.label[:3])}, "
-        f"kappa {number(found.label_kappa)}, and on pass or fail in {with_interval(*found.passing[:3])}, "
-        f"kappa {number(found.passing_kappa)}."
+        f"On {found.label.n} rows, the judge and the reviewer agree on pass or fail {_how_often(found.passing)}, "
+        f"and on the exact label {_how_often(found.label)}."
     )
-    header = ["rule ↓, reviewer →", *found.confusion.columns]
-    return Table(found.confusion, header, list(found.confusion.itertuples()), caption, [who_judged(runs)])
+    kappas = (
+        f"Cohen's kappa, where 0 is chance and 1 is full agreement, is {number(found.passing_kappa)} for pass or fail "
+        f"and {number(found.label_kappa)} for the label."
+    )
+    header = ["the judge said", *(f"reviewer: {label}" for label in found.confusion.columns)]
+    return Table(found.confusion, header, list(found.confusion.itertuples()), caption, [kappas, footnote(runs)])
 
 
 def corrected(runs: Sequence[NamedRecord]) -> Table:
@@ -139,7 +145,7 @@ def documents(documents: Documents, questions: Sequence[Question]) -> Table:
     """The corpus, each document with a link and the questions that cite it."""
     frame = catalogue(documents, questions)
     rows = [
-        (r.date, Cell(r.title or r.document, r.document, r.url), ", ".join(r.questions)) for r in frame.itertuples()
+        (r.date, Cell(r.title or r.document, r.document, r.url), QuestionIds(r.questions)) for r in frame.itertuples()
     ]
     return Table(frame, ["date", "document", "cited by"], rows)
 
@@ -147,17 +153,28 @@ def documents(documents: Documents, questions: Sequence[Question]) -> Table:
 def questions(questions: Sequence[Question]) -> Table:
     """A test set: each question with its reference answer and source."""
     rows = [
-        (Cell(q.id, name(q.type or "")), q.question, Cell(q.expected_answer or "–", ", ".join(q.documents)))
+        (
+            Cell(QuestionIds([q.id]), name(q.type or "")),
+            q.question,
+            Cell(q.expected_answer or "–", ", ".join(q.documents)),
+        )
         for q in questions
     ]
     return Table(pd.DataFrame([q.model_dump() for q in questions]), ["id", "question", "reference"], rows)
 
 
+def mean_cell(metric: str, mean: float, low: float, high: float, n: int) -> Cell:
+    """Such as "11%", over "0% to 48%" and "1 of 9 passed"."""
+    return Cell(level(metric, mean), under_mean(metric, mean, low, high, n))
+
+
+def _how_often(share: Estimate) -> str:
+    return f"{share.mean:.0%} of the time (95% interval {share.low:.0%} to {share.high:.0%})"
+
+
 def _grid(frame: pd.DataFrame, down: str, across: str, columns: Sequence[str]) -> list[list[Any]]:
     cells = {
-        (getattr(r, down), getattr(r, across)): Cell(
-            number(r.mean), f"{interval(r.low, r.high)}\n{r.n} of {r.rows}".removeprefix("–\n")
-        )
+        (getattr(r, down), getattr(r, across)): mean_cell(r.metric, r.mean, r.low, r.high, r.n)
         for r in frame.itertuples()
     }
     return [[name(key), *(cells.get((key, column), "–") for column in columns)] for key in frame[down].unique()]

@@ -1,15 +1,19 @@
 """The one look of every figure."""
 
+import base64
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from rag.analysis.rows import ERROR, UNLABELLED
+from rag.analysis.rows import ERROR, UNLABELLED, NamedRecord, titles
 from rag.records.schema import LABELS
+from rag.views import links
+from rag.views.html import render, styled
+from rag.views.phone import for_a_phone
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, GREEN, ORANGE, RED, PINK, SKY = "#0072b2", "#009e73", "#e69f00", "#d55e00", "#cc79a7", "#56b4e9"
@@ -36,24 +40,45 @@ STYLE = {
 class Plot(Figure):
     """A figure that displays itself once. Pyplot does not hold it, so there is nothing to close."""
 
-    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+    alt = ""  # what it shows, for a reader who can't see it
+    rows: Mapping[str, str] = {}  # the title and address of each link to the rows behind it
+
+    @property
+    def pixels(self) -> int:
+        return round(self.get_figwidth() * 96)
+
+    def png(self) -> bytes:
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=192)
-        return image.getvalue(), {"width": round(self.get_figwidth() * 96)}
+        return image.getvalue()
+
+    def link_to(self, runs: Sequence[NamedRecord]) -> None:
+        self.rows = dict(zip(titles(runs), map(links.rows, runs), strict=True))
+
+    def html(self) -> str:
+        """For the site: drawn for a wide screen and for a phone, with the links to its rows."""
+        narrow, wide = (base64.b64encode(each.png()).decode() for each in (for_a_phone(self), self))
+        return styled(render("picture.html", figure=self, wide=wide, narrow=narrow))
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import HTML, Image, display
+
+        display(HTML(self.html()) if links.on_site() else Image(self.png(), width=self.pixels, alt=self.alt))
 
 
-def canvas(height: float, rows: int = 1, columns: int = 1, **sharing: Any) -> tuple[Plot, list[Any]]:
-    """A themed figure, `height` inches high, and its axes as a flat list."""
+def canvas(height: float, rows: int = 1, columns: int = 1, *, alt: str = "", **sharing: Any) -> tuple[Plot, list[Any]]:
+    """A themed figure, `height` inches high, and its axes as a flat list. `alt` describes it to a screen reader."""
     sns.set_theme(context="paper", style="whitegrid", font_scale=1.1, rc=STYLE)
     figure = Plot(figsize=(WIDTH, height), layout="constrained")
+    figure.alt = alt
     return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
 
 
 def nothing(message: str) -> Plot:
     """Stands in for a figure that has no data."""
-    figure, (axes,) = canvas(0.6)
+    figure, (axes,) = canvas(0.6, alt=message)
     axes.set_axis_off()
-    axes.text(0, 0.5, message, va="center", style="italic")
+    axes.text(0, 0.5, message, va="center", style="italic", wrap=True)
     return figure
 
 

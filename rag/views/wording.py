@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from rag.analysis.rows import NamedRecord, label_sources
 from rag.corpus import readable
 from rag.records.schema import RecordBase
-from rag.views import criteria
+from rag.views import criteria, links
 from rag.views.html import CONTROL
 
 NAMES = {"pass": "pass rate", "answer_relevancy_answerable": "answer relevancy (answerable)", "f1": "F1"}
+COUNTED = {"pass": "passed", "declined": "declined", "source_hit": "found"}  # the metrics that are 0 or 1 on each row
 
 
 def name(key: object) -> str:
@@ -30,6 +31,21 @@ def interval(low: float, high: float, signed: bool = False) -> str:
 def with_interval(mean: float, low: float, high: float, signed: bool = False) -> str:
     """Such as "0.65 (0.50 to 0.78)", or a dash if there is no mean."""
     return "–" if math.isnan(mean) else f"{number(mean, signed)} ({interval(low, high, signed)})"
+
+
+def level(metric: str, value: float) -> str:
+    """A mean: "11%" if it is a share of the questions, and "0.11" if it is a mean of scores."""
+    return f"{value:.0%}" if metric in COUNTED and not math.isnan(value) else number(value)
+
+
+def coverage(metric: str, mean: float, n: int) -> str:
+    """What a mean rests on: "1 of 9 passed", or "9 scored"."""
+    return f"{round(mean * n, 1):g} of {n} {COUNTED[metric]}" if metric in COUNTED and n else f"{n} scored"
+
+
+def under_mean(metric: str, mean: float, low: float, high: float, n: int) -> str:
+    """The small print of a table's cell: the interval, and on a second line what the mean rests on."""
+    return f"{level(metric, low)} to {level(metric, high)}\n{coverage(metric, mean, n)}" if n else "none scored"
 
 
 def as_shown(record: RecordBase, text: str) -> str:
@@ -55,9 +71,22 @@ def who_judged(runs: Sequence[NamedRecord]) -> str:
     total = sum(len(run.record.items) for run in runs)
     by_model = f"; a model has labelled {model}" if model else ""
     told = f"Judge: {'; '.join(judges) or 'none'}. A person has read {human} of {total} answers{by_model}."
+    return _with_exceptions(told, runs)
+
+
+def footnote(runs: Sequence[NamedRecord]) -> str:
+    """The note under a table of scores. The site says who judged once, so there it holds only what is unusual."""
+    return _with_exceptions("", runs) if links.on_site() else who_judged(runs)
+
+
+def _with_exceptions(told: str, runs: Sequence[NamedRecord]) -> str:
     items = [item for run in runs for item in run.record.items]
-    if second := sum(any(rating.by for rating in item.ratings.values()) for item in items):
-        told += f" The second opinion decided {second}."
-    told = " ".join([told, *criteria.notes([run.record for run in runs])])
     lost = sum(item.judge_error is not None for item in items)
-    return f"The judge failed on {lost} of {total} rows. {told}" if lost else told
+    second = sum(any(rating.by for rating in item.ratings.values()) for item in items)
+    sentences = [
+        f"The judge failed on {lost} of {len(items)} rows." if lost else "",
+        told,
+        f"The second opinion decided {second} of the rows." if second else "",
+        *criteria.notes([run.record for run in runs]),
+    ]
+    return " ".join(filter(None, sentences))

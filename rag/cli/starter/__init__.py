@@ -19,10 +19,11 @@ HERE = Path(__file__).parent
 OWN = HERE / "files"
 # The build copies the shared files into the wheel; see pyproject.toml.
 SHARED = HERE / "shared" if (HERE / "shared").is_dir() else HERE.parents[2]
-PAGES = ("methodology", "corpus", "raw_outputs", "evaluation", "failures", "discussion")
+PAGES = ("decision", "methodology", "corpus", "raw_outputs", "evaluation", "failures", "discussion")
 IN_EVERY_STUDY = (
     *(f"report/{page}.qmd" for page in PAGES),
-    *("report/_*.py", "report/_metadata.yml", "report/theme.scss", "report/favicon.svg", "report/references.bib"),
+    *("report/_*.py", "report/_metadata.yml", "report/*.scss", "report/keyboard.html"),
+    *("report/favicon.svg", "report/references.bib"),
     *(f"notebooks/{name}.ipynb" for name in ("00_start_here", "phase_?", "comparison", "review")),
     "notebooks/README.md",
 )

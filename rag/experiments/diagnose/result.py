@@ -14,6 +14,7 @@ from rag.experiments.result import Result
 from rag.records.schema import Record
 from rag.records.store import RecordStore
 from rag.views.html import styled
+from rag.views.links import QuestionIds
 from rag.views.table import Cell, Table
 from rag.views.wording import as_shown
 
@@ -88,7 +89,7 @@ class Diagnosis(Result[DiagnoseRecord]):
             repair = recovered_by(row)[-1]
             texts = row.question, row.unchanged.answer, row.repaired[repair.name].answer
             question, before, after = (as_shown(self.record, text or "") for text in texts)
-            rows.append((Cell(question, row.id), before, Cell(after, f"({repair.name})")))
+            rows.append((Cell(question, QuestionIds([row.id])), before, Cell(after, f"({repair.name})")))
         frame, header = pd.DataFrame([row.model_dump() for row in recovered]), ["question", "as it is", "repaired"]
         caption = f"Questions that a repair recovered ({len(rows)} of {len(recovered)})"
         return Table(frame, header, rows, caption, if_empty="No repair recovered a question.")

@@ -92,7 +92,8 @@ def cover(results: Sequence[Drift]) -> "Plot":
 
     if not results:
         return theme.nothing("No log has been tested yet.")
-    figure, panels = theme.canvas(0.7 + 1.7 * len(results), rows=len(results), sharex=True)
+    alt = "For each log, how near its queries are to the test set, over how near the test questions are to each other."
+    figure, panels = theme.canvas(0.7 + 1.7 * len(results), rows=len(results), alt=alt, sharex=True)
     for axes, record in zip(panels, (result.record for result in results), strict=True):
         for values, colour, label in (
             (record.of_questions, theme.GREY, "test questions"),

@@ -11,6 +11,7 @@ from rag.analysis.paired import difference
 from rag.analysis.rows import failed_calls
 from rag.experiments.interference.record import InterferenceRecord
 from rag.experiments.result import Result
+from rag.views.links import QuestionIds
 from rag.views.table import Cell, Table
 from rag.views.wording import as_shown, interval, name, number
 
@@ -48,7 +49,11 @@ class Interference(Result[InterferenceRecord]):
         largest = sorted((row for row in self.record.items if row.documents == last), key=lambda row: -row.phase)
         lost = [row for row in largest if row.scores.get("source_hit") == 0 and hits.get((row.phase, row.id, first))]
         rows = [
-            (row.phase, Cell(as_shown(self.record, row.question), row.id), ", ".join(dict.fromkeys(row.sources)))
+            (
+                row.phase,
+                Cell(as_shown(self.record, row.question), QuestionIds([row.id])),
+                ", ".join(dict.fromkeys(row.sources)),
+            )
             for row in lost[:questions]
         ]
         frame, header = pd.DataFrame([row.model_dump() for row in lost]), ["phase", "question", "retrieved instead"]

@@ -10,6 +10,7 @@ from rag.config.sweep import SweepSettings
 from rag.experiments.sweep.leaderboard import by_cluster, estimate
 from rag.experiments.sweep.result import Sweep
 from rag.views.table import Cell, Table
+from rag.views.tables import mean_cell
 from rag.views.wording import interval, name, number
 
 if TYPE_CHECKING:
@@ -47,27 +48,28 @@ def ladder_table(sweep: Sweep | None, metric: str = "source_hit") -> Table:
     rows = [
         (
             Cell(r.step, ", ".join(f"{key} = {value}" for key, value in r.changes.items())),
-            Cell(number(r.mean), f"{interval(r.low, r.high)}, {r.n} rows"),
+            mean_cell(metric, r.mean, r.low, r.high, r.n),
             Cell(number(r.gain, signed=True), interval(r.gain_low, r.gain_high, signed=True).strip("–")),
             round(r.words),
         )
         for r in frame.itertuples()
     ]
-    return Table(frame, ["step", name(metric), "gain", "context words"], rows, if_empty=NOTHING_SAVED)
+    return Table(frame, ["step", name(metric), "change", "words of context"], rows, if_empty=NOTHING_SAVED)
 
 
 def ladder_figure(sweep: Sweep | None, metric: str = "source_hit") -> "Plot":
     """The metric on the tuning questions as each choice is added, from the top down."""
-    from rag.views.figures.estimates import LEGEND, _dots
+    from rag.views.figures.estimates import dots, mean_label
     from rag.views.theme import BLUE, canvas, nothing
 
     frame = _steps(sweep, metric)
     if frame.empty:
         return nothing(NOTHING_SAVED)
+    frame["metric"] = metric
     frame["line"] = [f"{rung}. {step}" for rung, step in enumerate(frame.step, 1)]
-    figure, (axes,) = canvas(0.8 + 0.36 * len(frame))
-    _dots(axes, frame, dict.fromkeys(frame.line, BLUE))
-    axes.set_xlabel(f"{name(metric).capitalize()} {LEGEND}")
+    figure, (axes,) = canvas(0.8 + 0.36 * len(frame), alt=f"The {name(metric)} on the tuning set after each step.")
+    dots(axes, frame, dict.fromkeys(frame.line, BLUE), mean_label)
+    axes.set_xlabel(f"{name(metric).capitalize()}, with its 95% interval")
     return figure
 
 

@@ -50,15 +50,15 @@ def _heat(panels: list[tuple[str, pd.DataFrame]], shared: bool, note: str) -> Pl
     widest, tallest = (max(table.shape[side] for _, table in panels) for side in (1, 0))
     columns = min(len(panels), 1 if widest > 6 else 3 if shared and widest < 4 and len(panels) != 4 else 2)
     rows = math.ceil(len(panels) / columns)
-    figure, grid = canvas(0.3 + rows * (1.25 + 0.33 * tallest), rows, columns)
+    figure, grid = canvas(0.3 + rows * (1.25 + 0.33 * tallest), rows, columns, alt="Heat maps of the sweep's scores.")
     for place, (axes, (title, table)) in enumerate(zip(grid, panels, strict=False)):
         down, across = ([shortened(short(label), 28) for label in side] for side in table.axes)
         first = not shared or place % columns == 0
         style = {"cmap": sns.light_palette(BLUE, as_cmap=True), "vmin": 0, "vmax": 1, "cbar": False, "linewidths": 2}
-        sns.heatmap(table, annot=True, fmt=".2f", ax=axes, xticklabels=across, yticklabels=first and down, **style)
+        sns.heatmap(table, annot=True, fmt=".2f", ax=axes, xticklabels=across, yticklabels=down, **style)
         axes.set(title=title, ylabel=table.index.name if first else "")
         axes.grid(False)
-        axes.tick_params(axis="y", rotation=0)
+        axes.tick_params(axis="y", rotation=0, labelleft=first)
         room = max(LETTERS_ACROSS // (len(across) * columns), 6)
         axes.set_xticklabels([textwrap.fill(label, room) for label in across], rotation=0, size="small")
     for axes in grid[len(panels) :]:
@@ -73,7 +73,8 @@ def trade_off(record: SweepRecord) -> Plot:
     if not ranked:
         return nothing("No cell has a score.")
     spending = [key for key in SPENDING if any(getattr(s.trial, key) for s in ranked)][:1]
-    figure, panels = canvas(3.3, 1, 1 + len(spending), sharey=True)
+    alt = "The score of each cell against its seconds and its cost."
+    figure, panels = canvas(3.3, 1, 1 + len(spending), alt=alt, sharey=True)
     for axes, key in zip(panels, ["seconds", *spending], strict=True):
         _points(axes, record, [s for s in ranked if getattr(s.trial, key) is not None], key)
         axes.set_xlabel(f"{SPENDING.get(key, 'Seconds')} for a question")

@@ -104,7 +104,8 @@ def calibration(validation: Validation | None) -> Plot:
     if frame.empty:
         return nothing(UNMEASURED)
     kinds = frame.groupby(frame["set"].str.startswith("grounded"))
-    figure, panels = canvas(3.2, 1, len(kinds), sharey=True)
+    alt = "The share of answers that people accepted, in five bands of the judge's belief, with intervals."
+    figure, panels = canvas(3.2, 1, len(kinds), alt=alt, sharey=True)
     for axes, (grounded, rows) in zip(panels, kinds, strict=True):
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
         for _, group in rows.groupby(pd.cut(rows.belief, BINS, include_lowest=True), observed=True):

@@ -20,7 +20,8 @@ def labels_by_phase(runs: Sequence[NamedRecord]) -> Plot:
     counts = frames.label_counts(runs)
     if not counts.to_numpy().sum():
         return nothing("There are no rows.")
-    figure, (axes,) = canvas(1.1 + 0.42 * len(runs))
+    figure, (axes,) = canvas(1.1 + 0.42 * len(runs), alt="A bar for each run, split into passes and kinds of failure.")
+    figure.link_to(runs)
     starts = counts.cumsum(axis=1) - counts
     for label in counts:
         bars = axes.barh(counts.index, counts[label], left=starts[label], color=LABEL_COLOURS[label], label=label)
@@ -39,7 +40,8 @@ def error_patterns(runs: Sequence[NamedRecord]) -> Plot:
         return nothing("No question failed.")
     order = [pattern for pattern in diagnosis.CAUSES if pattern in set(frame.pattern)]
     counts = frame.pivot(index="pattern", columns="title", values="failures").reindex(index=order, columns=titles(runs))
-    figure, (axes,) = canvas(0.7 + 0.38 * len(order))
+    figure, (axes,) = canvas(0.7 + 0.38 * len(order), alt="A grid of the number of failures, by cause and run.")
+    figure.link_to(runs)
     shades = sns.light_palette(BLUE, as_cmap=True)
     sns.heatmap(counts.fillna(0), annot=True, fmt=".0f", cmap=shades, vmin=0, cbar=False, linewidths=2, ax=axes)
     axes.set(xlabel="Failed questions", ylabel="")
@@ -53,11 +55,12 @@ def interference(run: NamedRecord, top: int = 10) -> Plot:
     frame = displacing(run.record).head(top)
     if frame.empty:
         return nothing("No other document took the place of a cited passage.")
-    figure, (axes,) = canvas(0.8 + 0.3 * len(frame))
+    figure, (axes,) = canvas(0.8 + 0.3 * len(frame), alt="A bar for each document that took a cited passage's place.")
+    figure.link_to([run])
     sns.barplot(frame, x="chunks", y="document", color=BLUE, saturation=1, errorbar=None, ax=axes)
     names = [shortened(f"{row.date or ''} {row.title or row.document}".strip(), 56) for row in frame.itertuples()]
     axes.set_yticks(range(len(frame)), names)
-    _count_axis(axes, "Chunks retrieved where the cited passage was missed")
+    _count_axis(axes, "Chunks retrieved in place of the cited passage")
     return figure
 
 
@@ -67,7 +70,7 @@ def corpus_timeline(documents: Documents, questions: Sequence[Question]) -> Plot
     if frame.empty:
         return nothing("No document has a date.")
     frame = frame.assign(date=pd.to_datetime(frame.date), cited=frame.questions.map(len))
-    figure, (axes,) = canvas(2.6)
+    figure, (axes,) = canvas(2.6, alt="A timeline with a dot for each document, higher if more questions cite it.")
     axes.vlines(frame.date, 0, frame.cited, color=BLUE, linewidth=1, alpha=0.5)
     sns.scatterplot(frame, x="date", y="cited", color=BLUE, s=45, zorder=3, ax=axes)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))

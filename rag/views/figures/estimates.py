@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,25 +10,29 @@ import pandas as pd
 from rag.analysis import frames
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, titles
+from rag.views import links
 from rag.views.theme import BLUE, GREY, INK, PHASE_COLOURS, RED, Plot, canvas, nothing, run_colours, shortened
-from rag.views.wording import name, number
+from rag.views.wording import coverage, level, name, number
 
-LEGEND = "with its 95% interval; rows covered in brackets"
+LEGEND = "Each dot is a mean, and its line is the 95% interval."
+VERDICT_COLOURS = {"better": BLUE, "worse": RED, "inconclusive": GREY}
 
 
 def scores_by_phase(runs: Sequence[NamedRecord], metrics: Sequence[str] = frames.HEADLINE) -> Plot:
     """A panel for each metric, and in it a line for each run."""
-    return _panels(frames.means(runs, metrics=metrics), "metric", runs, "Mean")
+    return _panels(frames.means(runs, metrics=metrics), "metric", runs, "A panel for each score")
 
 
 def scores_by_type(runs: Sequence[NamedRecord], metric: str = "pass") -> Plot:
     """One metric: a panel for each question type, and in it a line for each run."""
-    return _panels(frames.means(runs, "type", [metric]).sort_values("type"), "type", runs, name(metric).capitalize())
+    frame = frames.means(runs, "type", [metric]).sort_values("type")
+    return _panels(frame, "type", runs, f"The {name(metric)} for each type of question")
 
 
 def abstention(runs: Sequence[NamedRecord]) -> Plot:
     """The share declined, of the questions that a run could answer and of those that it could not."""
-    return _panels(frames.abstention(runs).sort_values("questions"), "questions", runs, "Share declined")
+    frame = frames.abstention(runs).sort_values("questions").assign(metric="declined")
+    return _panels(frame, "questions", runs, "The share declined, by whether the answer was there to find")
 
 
 def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> Plot:
@@ -37,14 +41,15 @@ def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> 
     frame = frame.assign(line=frame.metric.map(name))[frame.metric.isin(metrics)]
     if frame.empty:
         return nothing("No question can be paired.")
-    warning = "\n".join(textwrap.fill(f"Warning: {text}", 105) for text in paired.warnings)
-    figure, (axes,) = canvas(1.2 + 0.36 * len(frame) + 0.17 * len(warning.splitlines()))
-    colours = {row.line: {"better": BLUE, "worse": RED}.get(row.verdict, GREY) for row in frame.itertuples()}
-    _dots(axes, frame, colours, signed=True)
     first, second = titles([paired.a, paired.b])
-    axes.axvline(0, color=INK, linewidth=0.8)
-    key = "Blue is better, red worse and grey inconclusive, after allowing for the number of metrics"
-    axes.set(title=f"{second} against {first}", xlabel=f"Change with its 95% interval; pairs in brackets\n{key}")
+    warning = "\n".join(textwrap.fill(f"Warning: {text}", 100) for text in paired.warnings)
+    verdicts = ", ".join(f"{row.line}: {row.verdict}" for row in frame.itertuples())
+    height = 1 + 0.32 * len(frame) + 0.17 * len(warning.splitlines())
+    figure, (axes,) = canvas(height, alt=f"The change in each score from {first} to {second}. {verdicts}.")
+    figure.rows = {f"{first} beside {second}": links.rows(paired.b, beside=paired.a.name)}
+    colours = {row.line: VERDICT_COLOURS[row.verdict] for row in frame.itertuples()}
+    dots(axes, frame, colours, lambda row: f"{number(row.mean, signed=True)} {row.verdict}", signed=True)
+    axes.set(title=f"From {first} to {second}", xlabel="Change, with its 95% interval")
     if warning:
         figure.supxlabel(warning, color=RED, size="small", x=0.01, ha="left")
     return figure
@@ -55,12 +60,12 @@ def changes_by_kind(frame: pd.DataFrame, metric: str) -> Plot:
     if frame.empty:
         return nothing("No pair has this score.")
     groups, kinds = list(frame.assign(line=frame.kind).groupby("retriever", sort=False)), frame.kind.unique()
-    figure, panels = canvas(1.1 + 0.3 * len(kinds), columns=len(groups), sharey=True)
+    alt = f"For each retriever, the change in {name(metric)} that each kind of copy makes, with its interval."
+    figure, panels = canvas(1.1 + 0.3 * len(kinds), columns=len(groups), alt=alt, sharey=True)
     for axes, (retriever, group) in zip(panels, groups, strict=True):
-        _dots(axes, group, dict.fromkeys(kinds, BLUE), signed=True)
-        axes.axvline(0, color=INK, linewidth=0.8)
+        dots(axes, group, dict.fromkeys(kinds, BLUE), lambda row: number(row.mean, signed=True), signed=True)
         axes.set_title(retriever)
-    figure.supxlabel(f"Change in {name(metric)} with its 95% interval; pairs in brackets", size="medium")
+    figure.supxlabel(f"Change in {name(metric)}, with its 95% interval", size="medium")
     return figure
 
 
@@ -69,7 +74,8 @@ def scores_by_size(frame: pd.DataFrame) -> Plot:
     if frame.empty:
         return nothing("No row has such a score.")
     groups, sizes = list(frame.groupby("metric", sort=False)), sorted(frame.documents.unique())
-    figure, panels = canvas(3.2, columns=len(groups), sharey=True)
+    alt = "Each score against the number of documents, with a line for each phase."
+    figure, panels = canvas(3.2, columns=len(groups), alt=alt, sharey=True)
     for axes, (metric, group) in zip(panels, groups, strict=True):
         for phase, line in group.groupby("phase"):
             colour = PHASE_COLOURS.get(f"Phase {phase}", GREY)
@@ -87,30 +93,41 @@ def _panels(frame: pd.DataFrame, panel: str, runs: Sequence[NamedRecord], what: 
     if not frame.n.sum():
         return nothing("No row has such a score.")
     groups = list(frame.assign(line=frame.title).groupby(panel, sort=False))
-    columns = len(groups) if len(groups) <= 3 else 2
+    columns = min(len(groups), 2)
     rows = math.ceil(len(groups) / columns)
-    figure, panels = canvas(0.4 + rows * (0.6 + 0.27 * len(runs)), rows, columns, sharey=True)
+    alt = f"{what}, with the mean and 95% interval of each run."
+    figure, panels = canvas(0.4 + rows * (0.6 + 0.27 * len(runs)), rows, columns, alt=alt, sharey=True)
+    figure.link_to(runs)
     for axes, (key, group) in zip(panels, groups, strict=False):
-        _dots(axes, group, run_colours(titles(runs)))
+        dots(axes, group, run_colours(titles(runs)), mean_label)
         axes.set_title(name(key))
     for axes in panels[len(groups) :]:
         axes.remove()
-    figure.supxlabel(f"{what} {LEGEND}", size="medium")
+    figure.supxlabel(LEGEND, size="medium")
     return figure
 
 
-def _dots(axes: Any, frame: pd.DataFrame, colours: Mapping[str, Any], signed: bool = False) -> None:
-    """A line for each key of `colours`, from the frame's columns line, mean, low, high and n."""
+def mean_label(row: Any) -> str:
+    """Such as "11% (1 of 9 passed)", or "0.74 (36 scored)"."""
+    return f"{level(row.metric, row.mean)} ({coverage(row.metric, row.mean, row.n)})"
+
+
+def dots(
+    axes: Any, frame: pd.DataFrame, colours: Mapping[str, Any], label: Callable[[Any], str], signed: bool = False
+) -> None:
+    """A line for each key of `colours`, from the frame's columns line, mean, low, high and n, and its label."""
     rows = {row.line: row for row in frame.itertuples() if row.n}
     for place, (line, colour) in enumerate(colours.items()):
-        label = "no rows"
         if row := rows.get(line):
             axes.plot([row.low, row.high], [place, place], color=colour, linewidth=2, alpha=0.6)
             axes.plot(row.mean, place, "o", color=colour, markersize=6.5, clip_on=False)
-            label = f"{number(row.mean, signed)} ({row.n})"
         where = {"xycoords": axes.get_yaxis_transform(), "xytext": (5, 0), "textcoords": "offset points"}
-        axes.annotate(label, (1, place), va="center", size="small", color=INK if row else GREY, **where)
-    ticks = [-1, -0.5, 0, 0.5, 1] if signed else [0, 0.5, 1]
+        axes.annotate(
+            label(row) if row else "no rows", (1, place), va="center", size="small", color=INK if row else GREY, **where
+        )
+    if signed:
+        axes.axvline(0, color=INK, linewidth=0.8)
+    ticks = [-1, 0, 1] if signed else [0, 0.5, 1]
     axes.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
     axes.set_yticks(range(len(colours)), [shortened(line) for line in colours])
     axes.set(xlim=(ticks[0] - 0.03, 1.03), ylim=(len(colours) - 0.5, -0.5))

@@ -14,7 +14,7 @@ MARKERS = dict(zip(LABEL_COLOURS, "oXs^D.", strict=False))
 def outcomes(questions: dict[str, list[Item]]) -> Plot:
     """A line for each question, fewest passes first, and a mark for each repeat."""
     shown = sorted(questions, key=lambda id: sum(values(questions[id], "pass")))[:MOST_QUESTIONS]
-    figure, (axes,) = canvas(1.1 + 0.25 * len(shown))
+    figure, (axes,) = canvas(1.1 + 0.25 * len(shown), alt="A line for each question, with the label of each repeat.")
     for label, colour in LABEL_COLOURS.items():
         marks = [(row.repeat, line) for line, id in enumerate(shown) for row in questions[id] if outcome(row) == label]
         if marks:

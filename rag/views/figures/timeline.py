@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 from rag.analysis.changes import KINDS
 from rag.analysis.rows import NamedRecord, direction, titles
-from rag.analysis.versions import is_partial
+from rag.analysis.versions import is_partial, series
 from rag.views.theme import BLUE, GREY, INK, ORANGE, Plot, canvas, nothing, shortened
 from rag.views.wording import name
 
@@ -25,7 +26,9 @@ def over_time(runs: Sequence[NamedRecord], means: pd.DataFrame, marks: Sequence[
         return nothing("No saved run has such a score.")
     kinds = [kind for kind in KINDS if any(kind in found for found in marks)]
     heights = [0.25 + 0.2 * len(kinds), *[1.05] * len(groups)]
-    figure, (strip, *panels) = canvas(0.8 + sum(heights), len(heights), sharex=True, height_ratios=heights)
+    alt = "Each score across the dated runs, with intervals and marks for what changed."
+    figure, (strip, *panels) = canvas(1 + sum(heights), len(heights), alt=alt, sharex=True, height_ratios=heights)
+    figure.link_to(runs[-MOST_LABELS:])
     _strip(strip, kinds, marks)
     for axes, (metric, group) in zip(panels, groups, strict=True):
         _line(axes, group.set_index("title").reindex(titles(runs)), runs)
@@ -38,7 +41,10 @@ def over_time(runs: Sequence[NamedRecord], means: pd.DataFrame, marks: Sequence[
     slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if len(places) > 4 else {}
     panels[-1].set_xticks(list(places), labels, size="small", **slanted)
     panels[-1].set_xlim(-0.6, len(runs) - 0.4)
-    figure.supxlabel("Means with 95% intervals, oldest run first. A hollow dot is a partial run.", size="medium")
+    figure.supxlabel(
+        "Means with 95% intervals. A line joins the whole runs of one system. A hollow dot is a partial run.",
+        size="small",
+    )
     return figure
 
 
@@ -56,7 +62,9 @@ def _line(axes: Any, means: pd.DataFrame, runs: Sequence[NamedRecord]) -> None:
     places = range(len(runs))
     fills = ["white" if is_partial(run.record) else BLUE for run in runs]
     axes.vlines(places, means.low, means.high, color=BLUE, linewidth=2, alpha=0.45)
-    axes.plot(places, means["mean"].to_numpy(), color=INK, linewidth=0.8)
+    for _, of_one_system in groupby(places, key=lambda place: series(runs[place].record)):
+        whole = [place for place in of_one_system if not is_partial(runs[place].record)]
+        axes.plot(whole, means["mean"].to_numpy()[whole], color=INK, linewidth=0.8)
     axes.scatter(places, means["mean"], c=fills, edgecolors=BLUE, s=28, zorder=3)
     axes.set(ylim=(-0.08, 1.08), yticks=[0, 0.5, 1])
     axes.grid(False, axis="x")

@@ -30,6 +30,7 @@
 
   function fits(question, row, beside) {
     if (chosen.label && (chosen.label === anyFailure ? row.passed !== false : row.label !== chosen.label)) return false;
+    if (chosen.id && !(", " + chosen.id + ", ").includes(", " + question.id + ", ")) return false;
     if (chosen.phase && runs[row.run].phase !== chosen.phase) return false;
     if (["cause", "type"].some((name) => chosen[name] && row[name] !== chosen[name])) return false;
     const text = (one) => [question.id, question.text, question.reference, one.answer, one.note].join("\n");

@@ -21,12 +21,14 @@ website:
     contents:
       - href: index.qmd
         text: Findings
+      - report/decision.qmd
       - report/methodology.qmd
       - report/corpus.qmd
       - report/raw_outputs.qmd
       - report/evaluation.qmd
       - report/failures.qmd
       - report/discussion.qmd
+      - text: "---"
       # Before each render, these two folders are filled with what there is a record for.
       - section: Further methods
         contents: methods/*.qmd
@@ -43,7 +45,11 @@ execute:
 
 format:
   html:
-    theme: [default, report/theme.scss]
+    theme:
+      light: [default, report/theme.scss]
+      dark: [default, report/theme.scss, report/theme-dark.scss]
+    respect-user-color-scheme: true
+    include-after-body: report/keyboard.html
     toc: true
     toc-depth: 2
     html-math-method: mathml

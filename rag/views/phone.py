@@ -1,0 +1,53 @@
+"""A figure laid out again for a narrow screen."""
+
+import copy
+import textwrap
+from typing import Any
+
+from matplotlib.figure import Figure
+
+NARROW = 4.1  # inches; a phone shows this at nearly its true size
+LETTERS_ACROSS, LETTERS_UNDER_AXIS, LETTERS_IN_LABEL = 50, 28, 22
+
+
+def for_a_phone(figure: Figure) -> Figure:
+    """A narrow copy, with its panels in one column and its long texts wrapped."""
+    narrow = copy.deepcopy(figure)
+    height = figure.get_figheight() * _stack(narrow)
+    if max(map(_wrap_axes, narrow.axes)) > 1:
+        height *= 1.4
+    for text in narrow.texts:
+        _wrap(text, LETTERS_ACROSS)
+    for legend in list(narrow.legends):
+        legend.remove()
+        labels = [text.get_text() for text in legend.texts]
+        narrow.legend(legend.legend_handles, labels, loc="outside upper center", ncols=2)
+    narrow.set_size_inches(NARROW, height + 0.4)
+    return narrow
+
+
+def _stack(figure: Figure) -> float:
+    """Put the panels under one another. Returns how many times taller that makes the figure."""
+    rows, columns = figure.axes[0].get_gridspec().get_geometry()
+    if columns == 1:
+        return 1
+    column = figure.add_gridspec(len(figure.axes), 1)
+    for place, axes in enumerate(figure.axes):
+        axes.set_subplotspec(column[place])
+        axes.tick_params(labelleft=True)
+    return 0.9 * len(figure.axes) / rows
+
+
+def _wrap_axes(axes: Any) -> int:
+    """Wrap a panel's texts. Returns the most lines that the label of a row now takes."""
+    _wrap(axes.xaxis.label, LETTERS_UNDER_AXIS)
+    axes.set_title(textwrap.fill(axes.get_title("left"), LETTERS_UNDER_AXIS), loc="left")
+    labels = [textwrap.fill(label.get_text(), LETTERS_IN_LABEL) for label in axes.get_yticklabels()]
+    lines = max((len(label.splitlines()) for label in labels), default=1)
+    if lines > 1:
+        axes.set_yticks(axes.get_yticks(), labels, size="small")
+    return lines
+
+
+def _wrap(text: Any, letters: int) -> None:
+    text.set_text(textwrap.fill(text.get_text(), letters))
