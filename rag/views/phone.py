@@ -1,21 +1,25 @@
 """A figure laid out again for a narrow screen."""
 
-import copy
+import pickle
 import textwrap
-from typing import Any
+from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
 NARROW = 4.1  # inches; a phone shows this at nearly its true size
 LETTERS_ACROSS, LETTERS_UNDER_AXIS, LETTERS_IN_LABEL = 50, 28, 22
+AnyFigure = TypeVar("AnyFigure", bound=Figure)
 
 
-def for_a_phone(figure: Figure) -> Figure:
+def for_a_phone(figure: AnyFigure) -> AnyFigure:
     """A narrow copy, with its panels in one column and its long texts wrapped."""
-    narrow = copy.deepcopy(figure)
+    try:
+        narrow = pickle.loads(pickle.dumps(figure))  # deepcopy would leave the legends tied to the original
+    except (AttributeError, pickle.PicklingError):  # someone has added a part that holds a lambda
+        return figure
     height = figure.get_figheight() * _stack(narrow)
-    if max(map(_wrap_axes, narrow.axes)) > 1:
-        height *= 1.4
+    lines = max(map(_wrap_axes, narrow.axes))
+    height *= 0.6 + 0.4 * lines
     for text in narrow.texts:
         _wrap(text, LETTERS_ACROSS)
     for legend in list(narrow.legends):

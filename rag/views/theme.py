@@ -49,7 +49,7 @@ class Plot(Figure):
 
     def png(self) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=192)
+        self.savefig(image, format="png", dpi=192, bbox_inches="tight")  # which grows to hold a long label
         return image.getvalue()
 
     def link_to(self, runs: Sequence[NamedRecord]) -> None:

@@ -78,7 +78,7 @@ def trade_off(record: SweepRecord) -> Plot:
     for axes, key in zip(panels, ["seconds", *spending], strict=True):
         _points(axes, record, [s for s in ranked if getattr(s.trial, key) is not None], key)
         axes.set_xlabel(f"{SPENDING.get(key, 'Seconds')} for a question")
-    panels[0].set(ylabel=f"{name(record.metric).capitalize()}, with its 95% interval", ylim=(-0.03, 1.03))
+    panels[0].set(ylabel=f"{name(record.metric).capitalize()}\n(95% interval)", ylim=(-0.03, 1.03))
     keys = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in (ORANGE, BLUE, GREY)]
     names = ["winner", "tied with it", "behind it", "best for the outlay"]
     figure.legend([*keys, Line2D([], [], color=GREY, linestyle=":")], names, loc="outside upper center", ncols=4)

@@ -24,9 +24,10 @@ def labels_by_phase(runs: Sequence[NamedRecord]) -> Plot:
     figure.link_to(runs)
     starts = counts.cumsum(axis=1) - counts
     for label in counts:
-        bars = axes.barh(counts.index, counts[label], left=starts[label], color=LABEL_COLOURS[label], label=label)
+        axes.barh(counts.index, counts[label], left=starts[label], color=LABEL_COLOURS[label], label=label)
         colour = INK if LABEL_COLOURS[label] == ORANGE else "white"
-        axes.bar_label(bars, [count or "" for count in counts[label]], label_type="center", color=colour, weight="bold")
+        for line, (start, count) in enumerate(zip(starts[label], counts[label], strict=True)):
+            axes.text(start + count / 2, line, count or "", ha="center", va="center", color=colour, weight="bold")
     axes.invert_yaxis()
     _count_axis(axes, "Questions")
     figure.legend(loc="outside upper center", ncols=4)
@@ -60,7 +61,7 @@ def interference(run: NamedRecord, top: int = 10) -> Plot:
     sns.barplot(frame, x="chunks", y="document", color=BLUE, saturation=1, errorbar=None, ax=axes)
     names = [shortened(f"{row.date or ''} {row.title or row.document}".strip(), 56) for row in frame.itertuples()]
     axes.set_yticks(range(len(frame)), names)
-    _count_axis(axes, "Chunks retrieved in place of the cited passage")
+    _count_axis(axes, "Chunks wrongly retrieved")
     return figure
 
 

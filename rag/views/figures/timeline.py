@@ -27,7 +27,7 @@ def over_time(runs: Sequence[NamedRecord], means: pd.DataFrame, marks: Sequence[
     kinds = [kind for kind in KINDS if any(kind in found for found in marks)]
     heights = [0.25 + 0.2 * len(kinds), *[1.05] * len(groups)]
     alt = "Each score across the dated runs, with intervals and marks for what changed."
-    figure, (strip, *panels) = canvas(1 + sum(heights), len(heights), alt=alt, sharex=True, height_ratios=heights)
+    figure, (strip, *panels) = canvas(1.4 + sum(heights), len(heights), alt=alt, sharex=True, height_ratios=heights)
     figure.link_to(runs[-MOST_LABELS:])
     _strip(strip, kinds, marks)
     for axes, (metric, group) in zip(panels, groups, strict=True):
