@@ -47,10 +47,11 @@ def shortfall(check: Check) -> str:
     if check.held or bar.on == "mean" or bar.relative or not n:
         return f"The gate is “{condition(check)}”. Measured: {measured(check)}. {reason(check)}"
     scope = f" on “{name(bar.type)}” questions" if bar.type else ""
+    limit = "at least" if bar.side > 0 else "at most"
     value, least, most, line = (level(bar.metric, each) for each in (mean, low, high, bar.value))
     return (
-        f"The {name(bar.metric)}{scope} is {value}, and the bar is {line}. "
-        f"With {n} question{'s' * (n != 1)}, its true value could be anywhere from {least} to {most}."
+        f"The {name(bar.metric)}{scope} is {value}, and release needs {limit} {line}. "
+        f"With {n} question{'s' * (n != 1)}, the true figure could be anywhere from {least} to {most}."
     )
 
 

@@ -190,6 +190,28 @@ def test_history_follows_the_dates_and_marks_each_change():
     assert [line.get_xdata()[0] for line in strip.lines] == [0.5, 1.5, 2.5, 3.5, 4.5, 5.5]
 
 
+def test_history_joins_only_the_whole_runs_of_one_system():
+    for day, (phase, size) in enumerate([(3, 8), (0, 8), (3, 4), (3, 8)]):
+        made = full_run(phase, size)
+        made.record.created += datetime.timedelta(days=day)
+        made.record.provenance.test_set_size = 8
+        saved(made, Path(f"results/day_{day}.json"))
+    study = rag.Study(Path.cwd())
+    found = rag.history(study, "pass")
+    assert [each.name for each in found.runs] == ["day_1", "day_0", "day_2", "day_3"]
+    assert [line.get_xdata().tolist() for line in found.plot().axes[1].lines] == [[0], [1, 3]]
+    assert set(Release(study).over_time()[1].frame.run) == {"day_0", "day_2", "day_3"}
+
+
+def test_the_advice_gives_the_rate_the_bar_and_the_margin():
+    made = run(*(item(f"q{n}", "PASS" if n < 28 else "FAIL — generation") for n in range(40)))
+    assert rag.gate(made, min={"pass": 0.8}).why == (
+        "The pass rate is 70%, and release needs at least 80%. "
+        "With 40 questions, the true figure could be anywhere from 53% to 83%."
+    )
+    assert rag.gate(made, min={"pass": 0.5}).why == ""
+
+
 def test_the_page_copes_with_no_run_no_gate_and_a_mistyped_gate():
     study = rag.Study(Path.cwd())
     assert "no run" in repr(Release(study).verdict()) and len(Release(study).risks().untested) == 5

@@ -88,7 +88,7 @@ def test_with_one_run_the_sidebar_has_only_pages_that_show_something(study):
     studies.render(study, "report/methodology.qmd")
     page = BeautifulSoup((study / "_site/report/methodology.html").read_text(encoding="utf-8"), "html.parser")
     listed = {Path(link["href"]).stem for link in page.select("a.sidebar-link[href]")}
-    assert listed == {"index", *PAGES, "decision", "diagnosis"}
+    assert listed == {"index", *PAGES, "diagnosis"}
 
 
 def test_a_method_s_notebook_is_added_to_a_study_and_replaces_nothing(study, capsys, monkeypatch):

@@ -171,7 +171,7 @@ def test_screening_saves_answers_and_a_second_sweep_calls_nothing(study, endpoin
     assert len(endpoint.requests) == 4 * 6
     assert list(second.frame.cost[:2]) == [7, 7]
     assert study.store.paths() == [first.path] == [second.path]
-    assert all(plot._repr_png_() for plot in (first.heat_maps(), first.plot()))
+    assert all(plot.png() for plot in (first.heat_maps(), first.plot()))
     assert "Rates rose." in first.examples().html()
 
 
@@ -242,4 +242,4 @@ def test_the_ladder_is_a_sweep_and_its_record_is_elided(study):
     steps = ladder_table(made).frame
     assert list(steps.changes)[1::2] == [{"chunking.headers": True}, {"retrieval.top_k": 4}]
     assert steps.gain.iloc[-1] == pytest.approx(steps["mean"].diff().iloc[-1])
-    assert ladder_figure(made)._repr_png_() != ladder_figure(None)._repr_png_()
+    assert ladder_figure(made).png() != ladder_figure(None).png()

@@ -19,7 +19,7 @@ RAW = "report/raw_outputs.html"
 UNFOLD = "document.querySelectorAll('details').forEach(part => part.open = true)"
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 SCORED = (
-    "index",
+    "report/decision",
     "report/raw_outputs",
     "report/evaluation",
     "report/failures",
@@ -72,10 +72,18 @@ def test_the_damaged_record_is_named_on_the_site(html):
     assert "results/damaged.json" in html("index").select_one(".site-damaged").text
 
 
-def test_figures_have_their_captions_and_descriptions(html):
-    figure = html("index").select_one("#fig-labels")
-    assert "Every answer of each run" in figure.figcaption.text
-    assert figure.img["alt"].startswith("A stacked bar")
+def test_figures_have_their_captions_descriptions_and_links(html, pages):
+    figure = html("report/evaluation").select_one("#fig-phases")
+    assert "Read the pass rate first" in figure.figcaption.text
+    assert [link.text for link in figure.select("a[href*='raw_outputs.html?run=']")][-1] == "Phase 3"
+    assert not [path.name for path, page in pages.items() for image in page.select("main img") if not image.get("alt")]
+
+
+def test_every_question_s_id_is_a_link(pages):
+    for path, page in pages.items():
+        if path.parent.name != "docs":
+            texts = page.main.find_all(string=re.compile(r"\bq0\d\d\b"))
+            assert not [text for text in texts if not text.find_parent(["a", "code", "pre"])], path.name
 
 
 def test_every_page_is_in_the_sidebar(rendered, html):
@@ -112,7 +120,14 @@ def test_planted_markup_makes_no_element_and_no_expression_is_left(pages):
 
 def test_raw_outputs_come_before_evaluation(html):
     order = [link.text.strip() for link in html("index").select("#quarto-sidebar .menu-text")]
-    assert order[:5] == ["Findings", "Methodology", "Corpus and test set", "Raw outputs", "Evaluation"]
+    assert order[:6] == [
+        "Findings",
+        "Release decision",
+        "Methodology",
+        "Corpus and test set",
+        "Raw outputs",
+        "Evaluation",
+    ]
     assert order.index("Discussion") < order.index("Further methods") < order.index("Notebooks") < order.index("Manual")
     assert order[order.index("Notebooks") + 1].startswith("Start here")
 
@@ -141,9 +156,15 @@ def test_other_runs_are_badged_and_stay_out_of_the_grid(html):
 
 
 @pytest.mark.parametrize("name", [*SCORED, "replays/phase_3", "replays/comparison"])
-def test_a_page_with_scores_says_who_judged_and_who_read(html, name):
-    note = html(name).select_one(".site-trust, [data-replay]").text
-    assert re.search(r"Judge: .+ A person has read \d+ of \d+ answers.*\. \w+", note)
+def test_a_page_with_scores_says_who_read_and_leads_to_the_note_on_trust(html, name):
+    note = html(name).select_one(".site-trust, [data-replay]")
+    assert re.search(r"person has checked \w+ of these \d+ answers", note.text)
+    assert note.select_one("a[href$='index.html#trust']")
+
+
+def test_who_judged_is_said_on_the_front_page_and_not_under_every_table(html):
+    assert "Judge: " in html("index").select_one("#trust").text
+    assert not [name for name in SCORED if "Judge: " in html(name).main.text]
 
 
 @pytest.mark.parametrize("name", [*(f"phase_{phase}" for phase in range(4)), *optional_notebooks()])
@@ -222,6 +243,51 @@ def test_a_run_s_link_shows_only_its_rows(page):
     page.goto("index.html")
     page.locator('[data-run="tests-your_run"] a').click()
     expect(page.locator(".rag-row:visible")).to_have_count(5)
+
+
+def test_a_number_on_the_front_page_leads_to_as_many_rows(page):
+    for links in (".site-bar a", "#what-we-found a"):
+        page.goto("index.html")
+        link = page.locator(links).last
+        number = int(link.text_content().split()[0])
+        link.click()
+        expect(page.locator(".rag-row")).to_have_count(number)
+
+
+def test_a_phase_s_rows_leave_out_the_ceiling_and_repeats(rows):
+    assert {row["phase"] for row in rows if row["run"].startswith(("ceiling", "tests-repeats"))} == {"None"}
+
+
+def test_a_run_can_be_downloaded(page, rendered):
+    page.goto(RAW)
+    page.get_by_text("Download a run").click()
+    with page.expect_download() as download:
+        page.get_by_label("made elsewhere as JSON").click()
+    assert download.value.path().read_bytes() == (rendered.study / "results/made elsewhere.json").read_bytes()
+
+
+def test_the_keyboard_opens_a_section_of_the_sidebar(page):
+    page.goto("index.html")
+    page.locator("#quarto-sidebar").get_by_role("link", name="Discussion").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#quarto-sidebar").get_by_role("link", name="How to reproduce")).to_be_visible()
+
+
+def test_the_page_is_dark_for_a_reader_who_prefers_that(page):
+    page.emulate_media(color_scheme="dark")
+    page.goto("report/evaluation.html")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(26, 26, 26)")
+
+
+@pytest.mark.parametrize("page", ["phone"], indirect=True)
+def test_on_a_phone_no_verdict_is_off_the_screen_and_figures_are_drawn_narrow(page):
+    page.goto("report/decision.html")
+    edges = page.locator("td[data-heading=verdict]").evaluate_all(
+        "all => all.map(td => td.getBoundingClientRect().right)"
+    )
+    assert edges and max(edges) <= page.viewport_size["width"]
+    assert page.locator("#fig-risks img").evaluate("image => image.naturalWidth / 2 / image.width") < 1.25
 
 
 def test_markup_in_an_answer_stays_text(page):

@@ -1,5 +1,6 @@
 """The site's parts, without Quarto."""
 
+import csv
 import datetime
 import re
 import shutil
@@ -11,10 +12,11 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import rag
 from rag.records.runs import save_record
 from rag.records.schema import FAIL_RETRIEVAL
-from rag.site import Site, blocks, build, links, prose, replay
+from rag.site import Site, blocks, build, prose, replay
 from rag.site.badges import badges
 from rag.site.checks import last_tests
 from rag.site.site import UNMEASURED
+from rag.views import links
 from tests.analysis import made_up
 from tests.site import studies
 
@@ -134,8 +136,48 @@ def test_numbers_for_prose():
     assert prose.count(before, where=lambda row: row.id == "q2") == "0 of 1"
     assert prose.labelled(before, FAIL_RETRIEVAL) == "1"
     assert prose.mean(before, "pass") == "0.50 (0.01 to 0.99)"
-    assert re.fullmatch(r"\+0\.50 \(.*\), on different test sets", prose.change(before, after))
+    assert re.fullmatch(r"\+0\.50 \(.*\), which could be chance, on different test sets", prose.change(before, after))
     assert {prose.count(before, "source_hit"), prose.mean(None, "pass"), prose.change(None, after)} == {"–"}
+
+
+def test_prose_calls_a_change_real_only_if_compare_does():
+    before, after = made_up.full_run(1), made_up.full_run(3)
+    compared = rag.compare(before, after).differences
+    assert ((compared.low > 0) & (compared.verdict == "inconclusive")).any(), "no interval here would mislead"
+    for row in compared.itertuples():
+        assert ("a real" in prose.from_to(before, after, row.metric)) == (row.verdict != "inconclusive")
+
+
+def test_a_count_links_to_the_rows_counted():
+    run = made_up.run(made_up.item("q1", abstained=False), made_up.item("q2", FAIL_RETRIEVAL, abstained=True))
+    assert prose.count(run)._repr_markdown_() == f"[1 of 2]({links.RAW_OUTPUTS}?run=run&label=PASS)"
+    assert prose.count(run, "declined").address.endswith("?run=run&id=q2")
+    assert prose.row(run, "q2").address.endswith("#run-q2")
+
+
+def test_a_download_stays_elided_although_the_corpus_is_at_hand(empty):
+    passage = " ".join(f"word{number}" for number in range(60))
+    (empty / "documents").mkdir()
+    (empty / "documents/a.txt").write_text(passage, encoding="utf-8")
+    (empty / "rag.toml").write_text('[corpus]\npath = "documents"\nredistribute = false', encoding="utf-8")
+    row = made_up.item(answer="=1+1", chunks=[{"document": "a.txt", "text": passage}])
+    study = rag.Study.load()
+    path = study.store.save(made_up.run(row, redistribute=False).record, "phase_2")
+    site = Site(study)
+    assert site.runs[0].items[0].chunks[0].text == passage
+    blocks.raw_outputs(site)
+    folder = empty / links.ROWS_WHILE_RENDERING
+    assert (folder / path.name).read_bytes() == path.read_bytes()
+    (line,) = csv.DictReader((folder / f"{path.stem}.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert "word0" in line["chunks"] and "word30" not in line["chunks"]
+    assert (line["annotation"], line["answer"]) == ("PASS", "'=1+1")
+
+
+def test_each_page_gives_the_whole_note_on_trust_if_the_front_page_does_not(empty):
+    save_record(made_up.run(made_up.item()).record, empty / "results/run.json")
+    assert UNMEASURED not in blocks.trust(Site(rag.Study.load())).data
+    (empty / "index.qmd").write_text("My own front page.", encoding="utf-8")
+    assert UNMEASURED in blocks.trust(Site(rag.Study.load())).data
 
 
 @pytest.mark.parametrize(("text", "shown"), [(None, "There was no"), ("{", "can't be read"), ("[]", "can't be read")])
