@@ -27,7 +27,7 @@ def risk_matrix(risks: Sequence[Assessed]) -> Plot:
         for place, found in enumerate(inside):
             dashes = "--" if found.status == UNTESTED else "-"
             box = {"boxstyle": "round,pad=0.4", "fc": "white", "ec": EDGES[found.status], "ls": dashes, "lw": 1.5}
-            label = f"{shortened(found.risk.category, 26)}\n{found.status}"
+            label = f"{shortened(found.risk.category, 26)}\n{found.status.upper()}"
             axes.text(
                 across + 0.5,
                 up + 1 - (place + 0.5) / len(inside),
