@@ -1,5 +1,6 @@
 """The parts of the decision page. Each is nothing, or says what is missing, in a study with no such run."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -18,6 +19,7 @@ from rag.views.decision import Decision
 from rag.views.html import render, styled
 from rag.views.risks import Register
 from rag.views.table import Table
+from rag.views.wording import footnote
 
 if TYPE_CHECKING:
     from rag.run import Run
@@ -54,6 +56,12 @@ class Release:
         if self.decision is None:
             return _note(self.missing)
         return HTML(styled(render("verdict.html", decision=self.decision, brief=True)))
+
+    def gates(self) -> Table | None:
+        """The table of gates, for a page that says itself how to read it."""
+        if self.decision is None or not self.decision.checks:
+            return None
+        return replace(self.decision.table(), caption=self.decision.headline, notes=[footnote([self.decision.run])])
 
     def example(self) -> Cards | None:
         """The first failure of the commonest cause."""

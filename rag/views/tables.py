@@ -45,7 +45,7 @@ def summary(run: NamedRecord, by: str | None = None) -> Table:
     if rate.n and unlabelled:
         notes.append(f"{unlabelled} have no label, and are not in the pass rate.")
     if corrected := corrected_pass_rate(run.record).estimate:
-        notes.append(f"The rule's pass rate, corrected by a person's random sample: {with_interval(*corrected[:3])}.")
+        notes.append(f"The judge's pass rate, corrected by a person's random sample: {with_interval(*corrected[:3])}.")
     if by:
         groups = sorted(set(frame[by]))
         header = ["metric", *(name(group) if by in ("type", "turn") else f"{name(by)}: {group}" for group in groups)]

@@ -82,7 +82,7 @@ def test_figures_have_their_captions_descriptions_and_links(html, pages):
 def test_every_question_s_id_is_a_link(pages):
     for path, page in pages.items():
         if path.parent.name != "docs":
-            texts = page.main.find_all(string=re.compile(r"\bq0\d\d\b"))
+            texts = page.main.find_all(string=re.compile(r"(?<!What of )\bq0\d\d\b"))  # made-up questions say so
             assert not [text for text in texts if not text.find_parent(["a", "code", "pre"])], path.name
 
 

@@ -27,7 +27,7 @@ def test_a_card_marks_the_passage_links_its_source_and_names_each_verdict():
     assert shown.select_one(".rag-chunk a")["href"] == "https://bank.test/1"
     assert "✓ supported" in shown.select_one(".rag-claim.rag-supported").text
     assert shown.select_one(".rag-claim q").text == "It held the rate at two per cent."
-    assert "PASS, by the rule" in shown.text
+    assert "PASS, by the judge" in shown.text
 
 
 @pytest.mark.parametrize("show", [card, text_card])
