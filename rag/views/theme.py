@@ -29,6 +29,7 @@ STYLE = {
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
     "grid.color": "#eaeef2",
+    "figure.constrained_layout.hspace": 0.06,
     "figure.constrained_layout.wspace": 0.06,
     "legend.frameon": False,
     "text.color": INK,
