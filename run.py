@@ -33,6 +33,8 @@ OFTEN_IMPORTED = "rag.cli, rag.site.build, rag.views.figures, ipykernel.kernelap
 
 QUICK_QUESTIONS = 5
 QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", "generator.max_tokens=60"]
+QUICK_SCRIPT = Path("scripts", "quick_run.py")
+RETRIEVAL_SECONDS = 60
 PHASE_SECONDS = {False: (55, 40, 60, 90), True: (150, 480, 540, 1000)}  # by whether the run is full
 RENDER_SECONDS = 140
 
@@ -202,9 +204,12 @@ def setup_steps() -> list[Step]:
 def study_steps(full: bool) -> list[Step]:
     overrides = [] if full else [word for setting in QUICK_SETTINGS for word in ("--set", setting)]
     prepare = partial(call, PYTHON, "-m", "rag", "prepare", *overrides)
+    retrieve = Step("Retrieving for every question", RETRIEVAL_SECONDS, partial(call, PYTHON, QUICK_SCRIPT, "retrieve"))
+    answering = "Running the four phases" if full else f"Answering {QUICK_QUESTIONS} questions in each phase"
     return [
         Step("Getting the corpus and the models", 90 if full else 45, prepare),
-        Step("Running the four phases", sum(PHASE_SECONDS[full]), partial(execute_phases, full)),
+        *([] if full else [retrieve]),
+        Step(answering, sum(PHASE_SECONDS[full]), partial(execute_phases, full)),
         Step("Rendering the site", RENDER_SECONDS, render),
     ]
 
@@ -228,7 +233,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         "command",
         nargs="?",
         choices=["setup", "test"],
-        help=f"setup: only make .venv. test: run the tests. With neither, each phase runs {QUICK_QUESTIONS} questions.",
+        help="setup: only make .venv. test: run the tests. With neither: a quick run of the study, and its site.",
     )
     parser.add_argument("--full", action="store_true", help="repeat the published study, saving records in results/")
     options = parser.parse_args(arguments)
@@ -245,6 +250,8 @@ def main(arguments: list[str] | None = None) -> int:
     if options.command == "test":
         return test()
     if options.command is None:
+        if not options.full:
+            print(attempt(PYTHON, QUICK_SCRIPT, "table") or f"For your figures, run: python {QUICK_SCRIPT} table")
         print(f"\nThe site is ready: {(ROOT / '_site' / 'index.html').as_uri()}")
     print("To work in the environment:", r".venv\Scripts\activate" if WINDOWS else "source .venv/bin/activate")
     return 0

@@ -6,6 +6,7 @@ python scripts/benchmark.py sweep rerun            only these rows
 
 import argparse
 import itertools
+import json
 import os
 import re
 import statistics
@@ -29,13 +30,16 @@ from rag.metrics.registry import RAGAS_METRICS
 from rag.models.cache import CallCache
 from rag.models.embedders import make_embedder
 from rag.models.replies import Completion, Messages
+from rag.records.files import write_json
 from rag.records.schema import Item
+from rag.run import Run
 from rag.study import Study
 from rag.systems.pipeline.chunking import node_of
 from rag.systems.pipeline.context import Context
 from rag.systems.pipeline.engine import QueryEngine, make_synthesizer
 
 ROOT = Path(__file__).parents[1]
+JSON_LOAD = "import json, sys; kept = [json.load(open(path, encoding='utf-8')) for path in sys.argv[1:]]"
 GRID = {
     "chunking.size": ["80", "160"],
     "retrieval.mode": ["dense", "bm25", "hybrid"],
@@ -140,6 +144,40 @@ def rerun(study: Study, options: argparse.Namespace) -> Result:
     return Result(f"phase 2, {options.questions} questions", again, first)
 
 
+def enlarged(path: Path, rows: int, folder: Path) -> Path:
+    """A saved run's rows over and over, each copy a question of its own. Such a record is for timing alone."""
+    record = json.loads(path.read_bytes())
+    record["items"] = [
+        item | {"id": f"{item['id']}-{number}", "question": f"{item['question']} ({number})"}
+        for number, item in zip(range(rows), itertools.cycle(record["items"]))
+    ]
+    return write_json(record, folder / path.name)
+
+
+def processor_seconds(*arguments: str | Path) -> float:
+    """Of a new Python process, from its start. Windows does not report them."""
+    before = os.times()
+    subprocess.run([sys.executable, *arguments], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def reading(name: str, runs: list[Run], rows: int) -> Result:
+    with scratch() as folder:
+        files = [enlarged(run.path, rows, folder) for run in runs]
+        size = sum(file.stat().st_size for file in files) / 1e6
+        ours, theirs = processor_seconds("-m", "rag", name, *files), processor_seconds("-c", JSON_LOAD, *files)
+    return Result(f"{len(files)} × {rows:,} rows, {size:.0f} MB; processor time", ours, theirs)
+
+
+def table(study: Study, options: argparse.Namespace) -> Result:
+    return reading("table", [study.latest(3)], options.saved_rows)
+
+
+def compare(study: Study, options: argparse.Namespace) -> Result:
+    return reading("compare", [study.latest(2), study.latest(3)], options.saved_rows)
+
+
 def startup(study: Study, options: argparse.Namespace) -> Result:
     calls = ["--help"], ["table", str(study.latest(2).path)]
     medians = [statistics.median(command(study.cache_folder, *call) for _ in range(5)) for call in calls]
@@ -152,6 +190,8 @@ WORKS = {
     scoring: ("stock ragas with the local model", "30×"),
     sweep: ("separate runs", "5×"),
     rerun: ("the first run", "50×"),
+    table: ("`json.load`", "0.2×"),
+    compare: ("`json.load`", "0.2×"),
     startup: ("", "1 s"),
 }
 
@@ -173,6 +213,7 @@ def main() -> None:
     parser.add_argument("--documents", nargs="+", type=Path, default=[], help="folders to index beside the corpus")
     parser.add_argument("--questions", type=int, default=40, help="for answering and rerun")
     parser.add_argument("--rows", type=int, default=1, help="for scoring")
+    parser.add_argument("--saved-rows", type=int, default=28_000, help="for table and compare")
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "speed.md")
     options = parser.parse_args()
     if unknown := set(options.works) - set(works):

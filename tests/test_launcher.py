@@ -11,6 +11,10 @@ from pathlib import Path
 import pytest
 
 import run
+from rag import Study
+from rag.records.schema import FAIL_RETRIEVAL, PASS
+from scripts import quick_run
+from tests.analysis import made_up
 
 PROJECT = Path(run.__file__).parent
 
@@ -148,14 +152,36 @@ def test_the_quick_run_writes_only_where_git_does_not_look(programs, checkout, c
         assert Path(parameters["OUTPUT"]).parent == checkout / "tests" / "results"
         assert Path(job["copy"]).is_relative_to(checkout / "build")
     assert programs.having(f"rag prepare --set {run.QUICK_SETTINGS[0]}")
-    assert programs.lines[-1] == "quarto render"
+    order = "quick_run.py retrieve.*execute_notebooks.py.*quarto render.*quick_run.py table$"
+    assert re.search(order, " ".join(programs.lines))
     assert (checkout / "_site" / "index.html").as_uri() in capsys.readouterr().out
 
 
 def test_the_full_run_changes_no_setting(programs):
     run.main(["--full"])
     assert [job["parameters"] for job in notebook_jobs(programs)] == [{}] * 4
-    assert not programs.having("--set")
+    assert not programs.having("--set") and not programs.having("quick_run.py")
+
+
+def test_the_quick_run_s_table_sets_like_beside_like(programs, checkout):
+    def save(path, phase, *outcomes):
+        rows = [
+            made_up.item(f"q{n}", PASS if good else FAIL_RETRIEVAL, scores={"source_hit": good})
+            for n, good in enumerate(outcomes)
+        ]
+        made_up.saved(made_up.run(*rows, phase=phase), checkout / path)
+
+    run.main([])
+    for phase, job in enumerate(notebook_jobs(programs)):
+        save(f"results/{phase}.json", phase, 1, 1, phase // 3)
+        save(quick_run.RETRIEVED.format(phase), phase, 1, 0, 0)
+        save(job["parameters"]["OUTPUT"], phase, 0, 1)
+    study = Study(checkout, f"report.published = {[f'results/{phase}.json' for phase in range(4)]}")
+    lines = [re.split(" {2,}", line) for line in quick_run.summary(study).splitlines()]
+    assert ["3, tuned retrieval", "1 of 3", "3 of 3"] in lines
+    assert ["2, all documents", "1 of 2", "2 of 2", "2 of 3"] in lines
+    assert "other documents" not in quick_run.summary(study)
+    assert "other documents" in quick_run.summary(Study(checkout))
 
 
 def test_the_tests_status_is_passed_on(programs):
