@@ -198,7 +198,7 @@ WORKS = {
 
 def write_row(page: Path, name: str, result: Result, beside: str, target: str) -> str:
     """In place of the row that begins with this name."""
-    theirs, ratio = (f"{result.theirs:.0f} s", f"{result.theirs / result.ours:.1f}×") if result.theirs else ("", "")
+    theirs, ratio = (f"{result.theirs:.1f} s", f"{result.theirs / result.ours:.3g}×") if result.theirs else ("", "")
     threads = os.environ.get("OMP_NUM_THREADS") or os.cpu_count()
     row = f"| {name} | {result.what} | {threads} | {result.ours:.1f} s | {beside} | {theirs} | {ratio} | {target} |"
     text = re.sub(rf"(?m)^\| {name} \|.*", lambda _: row, page.read_text(encoding="utf-8"), count=1)

@@ -1,12 +1,13 @@
 """Finding saved runs: by name, and as a notebook does when it is given none."""
 
 import datetime
+import gc
 
 import pytest
 
 import rag
 from rag.cli import main
-from rag.records.schema import Question
+from rag.records.schema import FAIL_GENERATION, PASS, Question
 from rag.tabular.drafts import save_questions
 from tests.analysis.made_up import item, run, saved
 
@@ -92,3 +93,18 @@ def test_accepted_drafts_are_merged_from_python(study):
     assert len(study.read_test_set("tests/test_questions.v1.json").questions) == 1
     with pytest.raises(rag.InputError, match="is there already"):
         rag.merge_questions(study, "drafts.json", output="tests/test_questions.v1.json")
+
+
+def test_the_command_compares_elided_runs_as_python_does(study, capsys):
+    text = "The kettle in the staff room on the second floor is to be descaled on the first Monday of every month."
+    (study.root / "manuals").mkdir()
+    (study.root / "manuals/kettle.txt").write_text(text, encoding="utf-8")
+    (study.root / "rag.toml").write_text('corpus.path = "manuals"', encoding="utf-8")
+    study = rag.Study.load()
+    for name, label in {"before": FAIL_GENERATION, "after": PASS}.items():
+        row = item(label=label, question=text, answer=text, chunks=[{"document": "kettle.txt", "text": text}])
+        path = study.store.save(run(row, redistribute=False).record, name, f"results/{name}.json")
+        assert text not in path.read_text(encoding="utf-8")
+    assert status("compare", "before", "after") == 0 and gc.isenabled()
+    said = capsys.readouterr().out
+    assert said.count(text) == 3 and said == f"{rag.compare('before', 'after')!r}\n"

@@ -1,19 +1,20 @@
 """The reasons why a difference between two runs may not be the systems' own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from rag.analysis.changes import bars_of, judge_of
 from rag.analysis.criteria import faults, redefined, required_of
 from rag.analysis.intervals import cluster_means
-from rag.analysis.pairing import Match, paired_scores
+from rag.analysis.pairing import Match, PairedScores
 from rag.analysis.rows import direction, value_of
 from rag.records.schema import Item, Record
 
 VISIBLE = 0.005  # a smaller change does not show in two decimals
 
 
-def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[str]) -> list[str]:
+def caveats(a: Record, b: Record, matches: Sequence[Match], scores: Mapping[str, PairedScores]) -> list[str]:
+    """`scores` are those of the metrics that are compared."""
     found = []
     if a.provenance.test_set_hash != b.provenance.test_set_hash:
         sets = (f"{side.test_set} {side.test_set_hash[:8]}".strip() for side in (a.provenance, b.provenance))
@@ -44,12 +45,12 @@ def caveats(a: Record, b: Record, matches: Sequence[Match], metrics: Sequence[st
     lost = [sum(item.judge_error is not None for item in record.items) for record in (a, b)]
     if any(lost):
         found.append(f"The judge failed on {lost[0]} rows of the first run and {lost[1]} of the second.")
-    if flattered := [text for metric in metrics if (text := _flattered(matches, metric))]:
+    if flattered := [text for metric, paired in scores.items() if (text := _flattered(matches, metric, paired))]:
         found.append(
             f"A mean looks better only because more rows went unscored: {'; '.join(flattered)}. "
             "The questions scored in both runs show no such gain."
         )
-    if unscored := [metric for metric in metrics if _in_one_run(matches, metric)]:
+    if unscored := [metric for metric, (paired, _) in scores.items() if not paired and _in_either_run(matches, metric)]:
         found.append(f"Not compared, as no question has the score in both runs: {', '.join(unscored)}.")
     return found
 
@@ -60,18 +61,23 @@ def _unpaired(a: Record, b: Record, matches: Sequence[Match]) -> int:
     return len({item.question_id for item in (*a.items, *b.items) if id(item) not in taken})
 
 
-def _scored(matches: Sequence[Match], metric: str, side: int) -> tuple[list[float], float]:
-    """One run's score for each cluster, and the share of its rows that have one."""
-    values = [(item.cluster, value_of(item, metric)) for rows in matches for item in rows[side]]
-    return list(cluster_means(values).values()), sum(value is not None for _, value in values) / max(1, len(values))
+def _share_scored(matches: Sequence[Match], metric: str, side: int) -> float:
+    scored = [value_of(item, metric) is not None for rows in matches for item in rows[side]]
+    return sum(scored) / max(1, len(scored))
 
 
-def _flattered(matches: Sequence[Match], metric: str) -> str:
+def _cluster_scores(matches: Sequence[Match], metric: str, side: int) -> list[float]:
+    values = ((item.cluster, value_of(item, metric)) for rows in matches for item in rows[side])
+    return list(cluster_means(values).values())
+
+
+def _flattered(matches: Sequence[Match], metric: str, scores: PairedScores) -> str:
     """Words for a mean that improved as rows went unscored, if the pairs bear out less than half of the gain."""
-    (a, share_a), (b, share_b) = (_scored(matches, metric, side) for side in (0, 1))
-    if not (a and b and share_b < share_a):
+    share_a, share_b = (_share_scored(matches, metric, side) for side in (0, 1))
+    if not 0 < share_b < share_a:
         return ""
-    first, second = paired_scores(matches, metric)
+    a, b = (_cluster_scores(matches, metric, side) for side in (0, 1))
+    first, second = scores
     paired = fmean(second.values()) - fmean(first.values()) if first else 0
     gain = (fmean(b) - fmean(a)) * direction(metric)
     if gain < VISIBLE or paired * direction(metric) >= gain / 2:
@@ -79,8 +85,8 @@ def _flattered(matches: Sequence[Match], metric: str) -> str:
     return f"{metric} went from {fmean(a):.2f} on {share_a:.0%} of the rows to {fmean(b):.2f} on {share_b:.0%}"
 
 
-def _in_one_run(matches: Sequence[Match], metric: str) -> bool:
-    return not paired_scores(matches, metric)[0] and any(_scored(matches, metric, side)[0] for side in (0, 1))
+def _in_either_run(matches: Sequence[Match], metric: str) -> bool:
+    return any(_share_scored(matches, metric, side) for side in (0, 1))
 
 
 def _demands(item: Item) -> tuple[object, object]:

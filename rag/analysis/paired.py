@@ -1,6 +1,6 @@
 """Two runs, question by question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import pandas as pd
 from rag.analysis.caveats import caveats
 from rag.analysis.changes import Change, changes
 from rag.analysis.intervals import LEVEL, Estimate, mean_difference, mean_score, p_value, questions_needed
-from rag.analysis.pairing import Match, flipped, match, paired_scores
+from rag.analysis.pairing import Match, PairedScores, flipped, match, paired_scores
 from rag.analysis.rows import NamedRecord, direction, metrics_of
 from rag.records.schema import Item
 
@@ -110,8 +110,7 @@ class Paired:
         The interval is the metric's own 95% one. `p` is corrected, and decides the verdict. A metric with no pair is
         left out unless it was asked for.
         """
-        scores = {metric: paired_scores(self.matches, metric) for metric in self._metrics}
-        scores = {metric: (a, b) for metric, (a, b) in scores.items() if a or self.metrics}
+        scores = {metric: (a, b) for metric, (a, b) in self._scores.items() if a or self.metrics}
         tests = family({metric: {key: b[key] - a[key] for key in a} for metric, (a, b) in scores.items()})
         rows = []
         for metric, (estimate, p, needed) in tests.items():
@@ -123,8 +122,13 @@ class Paired:
     @cached_property
     def warnings(self) -> list[str]:
         """Each reason why a difference may not be the systems' own."""
-        return caveats(self.a.record, self.b.record, self.matches, self._metrics)
+        return self.warnings_on(self._scores)
 
-    @property
-    def _metrics(self) -> Sequence[str]:
-        return self.metrics or metrics_of(self.a.record, self.b.record)
+    def warnings_on(self, metrics: Iterable[str]) -> list[str]:
+        """As `warnings`, where only some of the compared metrics are shown."""
+        return caveats(self.a.record, self.b.record, self.matches, {metric: self._scores[metric] for metric in metrics})
+
+    @cached_property
+    def _scores(self) -> dict[str, PairedScores]:
+        metrics = self.metrics or metrics_of(self.a.record, self.b.record)
+        return {metric: paired_scores(self.matches, metric) for metric in metrics}

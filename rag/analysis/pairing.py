@@ -10,6 +10,7 @@ from rag.records.schema import Item, Record
 
 # A question's rows in each run: several where it was repeated.
 Match = tuple[list[Item], list[Item]]
+PairedScores = tuple[dict[str, float], dict[str, float]]
 Reading = Callable[[Item, str], float | None]
 
 
@@ -36,9 +37,7 @@ def match(a: Record, b: Record) -> list[Match]:
     return found
 
 
-def paired_scores(
-    matches: Sequence[Match], metric: str, read: Reading = value_of
-) -> tuple[dict[str, float], dict[str, float]]:
+def paired_scores(matches: Sequence[Match], metric: str, read: Reading = value_of) -> PairedScores:
     """`{cluster: mean}` for each run, over the questions that have this score in both."""
     both = []
     for rows in matches:

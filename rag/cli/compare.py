@@ -9,8 +9,11 @@ import typer
 from rag.cli.shared import open_study
 from rag.errors import InputError
 from rag.flags import Config, Overrides
+from rag.records.files import collector_paused
+from rag.run import Run
 
 
+@collector_paused()
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A", help="The earlier run.")],
     b: Annotated[Path, typer.Argument(metavar="B", help="The run to set against it.")],
@@ -24,7 +27,9 @@ def compare(
     from rag.views.wording import one_line
 
     study = open_study(config, overrides)
-    found = functions.compare(study.open(a.resolve()), study.open(b.resolve()), metrics)
+    paths = [study.store.find(path.resolve()) for path in (a, b)]
+    first, second = (Run(study.store.open_without_evidence(path), path) for path in paths)
+    found = functions.compare(first, second, metrics)
     if as_json or not found.matches:
         for warning in found.warnings:
             typer.echo(f"Warning: {one_line(warning)}", err=True)

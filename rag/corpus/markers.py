@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 
 WORD = re.compile(r"([^\W_]+)")
 SHOWN_WORDS = 4
+OPENING = "⟦"
 MARKER = re.compile(
     r"⟦(?P<words>[^⟦⟧|]+ … [^⟦⟧|]+) \| (?P<document>[^⟦⟧|]+) \| (?P<start>[0-9]{1,10})-(?P<end>[0-9]{1,10})"
     r" \| (?P<checksum>[0-9a-f]{8})(?: \| (?P<edits>\{[^⟦⟧]*\}))?⟧"
@@ -39,6 +40,8 @@ def readable(text: str) -> str:
 
 
 def replace_markers(text: str, replacement: Callable[[re.Match[str]], str]) -> str:
+    if OPENING not in text:
+        return text
     return ESCAPE_OR_MARKER.sub(lambda found: replacement(found) if found["words"] else "⟦", text)
 
 

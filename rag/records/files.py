@@ -1,6 +1,7 @@
 """JSON files: read with errors that name the place, written whole or not at all."""
 
 import datetime
+import gc
 import json
 import re
 from collections.abc import Iterator
@@ -35,6 +36,18 @@ def parse_json(text: str, path: Path) -> Any:
     except ValueError:
         raise InputError(f"{path.name}: a number has more than 4,300 digits.") from None
     return data
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A large record is millions of objects, and Python would spend most of its time searching them for garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def tidy(text: str) -> str:

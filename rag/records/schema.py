@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from rag.config.section import QuestionType
+from rag.corpus.markers import OPENING
 
 Label = Literal["PASS", "FAIL — retrieval", "FAIL — generation", "FAIL — question design"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -328,7 +329,12 @@ class RecordBase(StrictModel):
                 return [visit(inner) for inner in value]
             return rewrite(value) if isinstance(value, str) else value
 
-        rows = [row.model_validate(visit(row.model_dump(mode="json"))) for row in vars(self).get("items", [])]
+        def changed(row: BaseModel) -> BaseModel:
+            if not elided and OPENING not in row.model_dump_json():  # there is nothing to restore
+                return row
+            return row.model_validate(visit(row.model_dump(mode="json")))
+
+        rows = list(map(changed, vars(self).get("items", [])))
         return self.model_copy(update={"elided": elided} | ({"items": rows} if rows else {}))
 
 

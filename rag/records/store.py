@@ -56,6 +56,13 @@ class RecordStore:
         path = self.find(path)
         return self._restored(read_record(path, model), path)
 
+    def open_without_evidence(self, path: Path) -> Record:
+        """A run less its chunks and claims, which hold most of the text that takes time to put back. Never save it."""
+        record = read_record(path, Record)
+        for item in record.items:
+            item.chunks = item.claims = None
+        return self._restored(record, path)
+
     def runs(self, paths: Iterable[Path] | None = None, quiet: bool = False) -> dict[Path, Record]:
         """The runs among these files, or among all. A damaged file is skipped, and named unless `quiet`."""
         found = {}

@@ -4,13 +4,16 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, zip_longest
 from typing import Any
 
 from rag.errors import InputError
 
 CELL_LIMIT = 32_767
+SURELY_FITS = CELL_LIMIT // 8  # escaped and guarded, a character becomes at most eight
 NO_ROOM = "The workbook can't be written: it is put together in the folder for temporary files, which has no room."
 # In many locales a spreadsheet also starts a new cell at a semicolon or a tab.
 CELL_START = r"(^|[;\t\r\n])"
@@ -66,27 +69,28 @@ def unguarded(cell: str) -> str:
     return re.sub(f"{CELL_START}'{FORMULA}", r"\1", cell)
 
 
-def _lines(rows: list[dict], columns: Sequence[str]) -> list[list[Any]]:
+def _lines(rows: list[dict], columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     """The header and the rows. Text too long for a cell goes on in columns named `NAME (continued 2)` and so on."""
-    lines: list[list[Any]] = [[] for _ in range(len(rows) + 1)]
-    for name in dict.fromkeys([*columns, *(key for row in rows for key in row)]):
+    table = []
+    for name in dict.fromkeys(chain(columns, *rows)):
         cells = [_pieces(row.get(name)) for row in rows]
-        width = max(map(len, cells), default=1)
-        lines[0] += [name, *(f"{name} (continued {number})" for number in range(2, width + 1))]
-        for line, pieces in zip(lines[1:], cells, strict=True):
-            line += pieces + [None] * (width - len(pieces))
-    return lines
+        for number, column in enumerate(zip_longest(*cells) if cells else [()], 1):
+            table.append((name if number == 1 else f"{name} (continued {number})", *column))
+    return zip(*table, strict=True)
 
 
-def _pieces(value: Any) -> list[Any]:
+def _pieces(value: Any) -> tuple[Any, ...]:
     if value is None or isinstance(value, int | float):
-        return [value if value == value else None]
+        return (value if value == value else None,)
     text = str(value)
+    if len(text) < SURELY_FITS:
+        return (text,)
     if len(text) < CELL_LIMIT and len(_escaped(_guarded(text)).encode("utf-16-le")) < 2 * CELL_LIMIT:
-        return [text]
+        return (text,)
     return _pieces(text[: len(text) // 2]) + _pieces(text[len(text) // 2 :])
 
 
+@lru_cache(maxsize=1024, typed=True)  # a long table has the same names and reasons again and again
 def _guarded(cell: Any) -> Any:
     return re.sub(CELL_START + FORMULA, r"\1'", cell) if isinstance(cell, str) else cell
 

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from rag.analysis import frames
-from rag.analysis.caveats import caveats
 from rag.analysis.paired import Paired
 from rag.analysis.rows import NamedRecord, titles
 from rag.views import links
@@ -43,7 +42,7 @@ def paired_changes(paired: Paired, metrics: Sequence[str] = frames.HEADLINE) -> 
     if frame.empty:
         return nothing("No question can be paired.")
     first, second = titles([paired.a, paired.b])
-    warnings = caveats(paired.a.record, paired.b.record, paired.matches, list(frame.metric))
+    warnings = paired.warnings_on(frame.metric)
     warning = "\n".join(textwrap.fill(f"Warning: {text}", 100) for text in warnings)
     verdicts = ", ".join(f"{row.line}: {row.verdict}" for row in frame.itertuples())
     height = 1 + 0.32 * len(frame) + 0.17 * len(warning.splitlines())
