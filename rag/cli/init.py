@@ -34,3 +34,4 @@ def init(
     if corpus and not questions and not (folder / OWN_QUESTIONS).exists():
         typer.echo(f"Write your questions in {folder / OWN_QUESTIONS}. README.md shows how.", err=True)
     typer.echo("Next, in that folder:\n  rag doctor\n  rag evaluate --phase 2\n  quarto render", err=True)
+    typer.echo("To test a RAG system of your own, set [system] in rag.toml and leave out --phase.", err=True)

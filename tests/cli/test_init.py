@@ -169,6 +169,15 @@ def test_the_user_s_files_are_named_in_the_settings(tmp_path):
     assert not (study.root / "data").exists()
 
 
+def test_a_study_beside_the_documents_in_a_repository_works_in_another_clone(tmp_path):
+    (tmp_path / "project/docs").mkdir(parents=True)
+    (tmp_path / "project/docs/fees.md").write_text("The fee is 4 euro.", encoding="utf-8")
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path / "project", check=True)
+    assert init(tmp_path / "project/evals", "--corpus", tmp_path / "project/docs") == 0
+    clone = (tmp_path / "project").rename(tmp_path / "clone")
+    assert list(rag.Study.load(clone / "evals/rag.toml").corpus.documents) == ["fees.md"]
+
+
 @pytest.mark.parametrize("arguments", [["new", "--corpus", "absent"], ["new", "--questions", "file"], ["file"]])
 def test_bad_input_writes_nothing(tmp_path, monkeypatch, arguments):
     monkeypatch.chdir(tmp_path)

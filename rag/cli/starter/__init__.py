@@ -100,9 +100,10 @@ def _study(folder: Path, corpus: Path | None, questions: Path | None) -> dict[st
 
 
 def _named(path: Path, folder: Path) -> str:
-    """A file inside the study moves with it, so its path is relative."""
+    """A file in the study, or in the Git repository that holds it, moves with it. So its path is relative."""
     path, folder = path.resolve(), folder.resolve()
-    return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+    repository = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return (Path(os.path.relpath(path, folder)) if path.is_relative_to(repository) else path).as_posix()
 
 
 def _own(values: dict[str, str]) -> Iterator[tuple[str, str]]:
