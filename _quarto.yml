@@ -43,38 +43,47 @@ website:
         contents: replays/*.ipynb
       - section: Manual
         contents:
+          - docs/install.md
+          - docs/tutorial.md
           - docs/own-study.md
-          - docs/commands.md
-          - docs/settings.md
-          - docs/api.md
-          - docs/citations.md
-          - docs/corpus.md
-          - docs/files.md
-          - docs/conversations.md
-          - docs/pipeline.md
-          - docs/python.md
-          - docs/http.md
-          - docs/langflow.md
-          - docs/endpoints.md
-          - docs/runs.md
-          - docs/records.md
-          - docs/metrics.md
-          - docs/criteria.md
-          - docs/judges.md
-          - docs/review.md
-          - docs/report.md
-          - docs/compare.md
-          - docs/gates.md
-          - docs/sweep.md
-          - docs/drift.md
-          - docs/generate.md
-          - docs/robustness.md
-          - docs/probe.md
-          - docs/scale.md
-          - docs/site.md
-          - docs/reproduce.md
-          - docs/speed.md
-          - docs/architecture.md
+          - section: How to
+            contents:
+              - docs/corpus.md
+              - docs/files.md
+              - docs/conversations.md
+              - docs/python.md
+              - docs/http.md
+              - docs/langflow.md
+              - docs/pipeline.md
+              - docs/endpoints.md
+              - docs/runs.md
+              - docs/criteria.md
+              - docs/citations.md
+              - docs/judges.md
+              - docs/review.md
+              - docs/report.md
+              - docs/diagnose.md
+              - docs/compare.md
+              - docs/gates.md
+              - docs/sweep.md
+              - docs/generate.md
+              - docs/drift.md
+              - docs/robustness.md
+              - docs/probe.md
+              - docs/scale.md
+              - docs/site.md
+              - docs/reproduce.md
+          - section: Reference
+            contents:
+              - docs/glossary.md
+              - docs/commands.md
+              - docs/settings.md
+              - docs/metrics.md
+              - docs/api.md
+              - docs/records.md
+              - docs/statistics.md
+              - docs/speed.md
+              - docs/architecture.md
 
 lang: en-GB
 bibliography: report/references.bib

@@ -1,4 +1,4 @@
-"""Measure the intervals and verdicts on seeded, made-up scores, and print the tables of docs/compare.md."""
+"""Measure the intervals and verdicts on seeded, made-up scores, and print the tables of docs/statistics.md."""
 
 import argparse
 from collections.abc import Callable
