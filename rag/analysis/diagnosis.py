@@ -57,7 +57,7 @@ WRONG_ABSTENTION = Cause(
     "wrong abstention",
     "generation",
     "The system declined a question that it could have answered.",
-    "Make it slower to decline.",
+    "Have it decline less readily.",
     "a lower abstention.threshold, prompt.after",
 )
 MISSED_ABSTENTION = Cause(

@@ -58,6 +58,8 @@ class Comparison(Paired):
         verdict = f"{second} is {row.verdict} than {first}"
         if row.verdict == "inconclusive":
             verdict = f"The pass rate does not show that {second} is better or worse than {first}"
+        if any(item.conversation for item in self.b.record.items):
+            others = f" Each conversation counts as one question.{others}"
         return f"{verdict}: {row.b:.0%} of {row.n} questions pass, against {row.a:.0%}.{others}"
 
     def verdicts(self) -> list[dict[str, Any]]:
