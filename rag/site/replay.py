@@ -81,7 +81,9 @@ def _replayed(site: Site, path: Path) -> tuple[NotebookNode, State, Path | None]
         return notebook, State.NEEDS_MODELS if stem is False else State.NOT_MARKED, None
     if stem == FEATURED:
         runs = [site.relative(run.path) for run in site.featured]
-        return *(_execute(site, notebook, path, {"REPLAY": runs}) if runs else (notebook, State.NO_RECORD)), None
+        if not runs:
+            return notebook, State.NO_RECORD, None
+        return *_execute(site, notebook, path, {"REPLAY": runs}), None
     if not (record := _record(site, stem)):
         return notebook, State.NO_RECORD, None
     if not (parameter := _replay_parameter(notebook)):  # without it, the notebook would run its models
