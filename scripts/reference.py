@@ -28,9 +28,8 @@ PLACEHOLDERS = {"path": "PATH", "int": "N", "float": "NUMBER"}
 NEEDS = {Part.REFERENCE: "a reference", Part.CHUNKS: "chunks"}
 
 
-def table(header: list[str], widths: list[int], rows: Iterable[list[str]]) -> str:
-    """Quarto sizes the columns by the lengths of their rules."""
-    lines = [header, ["-" * width for width in widths], *rows]
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
 
 
@@ -50,7 +49,7 @@ def commands(group: Any, name: str) -> Iterator[str]:
         yield help_text(command.help, title)
         own = [each for each in command.params if each.opts[0] not in EXPLAINED_ONCE]
         if own:
-            yield table(["argument", "meaning"], [3, 7], (parameter(each, command, title) for each in own))
+            yield table(["argument", "meaning"], (parameter(each, command, title) for each in own))
         if shared := [f"`{each.opts[0]}`" for each in command.params if each not in own]:
             yield f"Shared flags: {', '.join(shared)}."
 
@@ -86,7 +85,7 @@ def settings(model: type[Section] = Settings, prefix: str = "") -> Iterator[str]
             yield f"## `[[{key}]]`" if get_origin(field.annotation) is list else f"## `[{key}]`"
             yield words(section.__doc__, key)
             plain = {name: inner for name, inner in section.model_fields.items() if not section_of(inner)}
-            yield table(["key", "default", "meaning"], [3, 3, 7], (setting(*each, key) for each in plain.items()))
+            yield table(["setting", "meaning"], (setting(*each, key) for each in plain.items()))
             yield from settings(section, f"{key}.")
         elif not prefix:
             yield f"## `[{key}]`"
@@ -103,12 +102,14 @@ def setting(name: str, field: FieldInfo, section: str) -> list[str]:
     if get_origin(field.annotation) is Literal:
         meaning += f" {one_of(get_args(field.annotation))}"
     if field.is_required():
-        return [f"`{name}`", "required", meaning]
-    return [f"`{name}`", "" if field.default in (None, "", [], {}) else f"`{json.dumps(field.default)}`", meaning]
+        meaning += " Required."
+    elif field.default not in (None, "", [], {}):
+        meaning += f" Default: `{json.dumps(field.default)}`."
+    return [f"`{name}`", meaning]
 
 
 def metrics() -> Iterator[str]:
-    yield table(["metric", "meaning", "needs"], [4, 7, 3], map(metric_row, METRICS.values()))
+    yield table(["metric", "meaning", "needs"], map(metric_row, METRICS.values()))
 
 
 def metric_row(metric: Metric) -> list[str]:

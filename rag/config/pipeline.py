@@ -11,7 +11,7 @@ class CorpusSettings(Section):
     """The documents. These hold for the whole study, whatever the phase."""
 
     path: str = ""
-    """A folder of documents. If it is empty, the usual places are searched."""
+    """A folder of documents. If this is empty, `RAG_CORPUS` names it, or else the study's speeches are used."""
     manifest: str = ""
     """The CSV file that lists the speeches to download."""
     redistribute: bool = True
