@@ -156,7 +156,7 @@ def questions(questions: Sequence[Question]) -> Table:
         (
             Cell(QuestionIds([q.id]), name(q.type or "")),
             q.question,
-            Cell(q.expected_answer or "–", ", ".join(q.documents)),
+            Cell(q.expected_answer or ("None: it should decline." if q.unanswerable else "–"), ", ".join(q.documents)),
         )
         for q in questions
     ]

@@ -50,7 +50,7 @@ class Plot(Figure):
 
     def png(self) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=192, bbox_inches="tight")  # which grows to hold a long label
+        self.savefig(image, format="png", dpi=192)
         return image.getvalue()
 
     def link_to(self, runs: Sequence[NamedRecord]) -> None:

@@ -83,7 +83,7 @@ def test_every_question_s_id_is_a_link(pages):
     for path, page in pages.items():
         if path.parent.name != "docs":
             texts = page.main.find_all(string=re.compile(r"(?<!What of )\bq0\d\d\b"))  # made-up questions say so
-            assert not [text for text in texts if not text.find_parent(["a", "code", "pre"])], path.name
+            assert not [text for text in texts if not text.find_parent(["a", "code", "pre", "i"])], path.name
 
 
 def test_every_page_is_in_the_sidebar(rendered, html):

@@ -27,6 +27,7 @@ def test_every_view_copes_with_small_and_empty_runs(study):
     for plot in plots:
         assert plot.alt
         plot.draw_without_rendering()
+        assert plot.get_tightbbox().width <= plot.get_figwidth(), plot.alt
     shown = [build(runs) for build in TABLES]
     shown += [tables.interference(last), both, last.summary(), last.summary("in_knowledge_base")]
     for table in shown:
