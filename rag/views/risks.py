@@ -62,4 +62,4 @@ class Register:
 
 def _evidence(found: Assessed, metric: str) -> str:
     mean = found.measured.get(metric)
-    return f"{name(metric)} {with_interval(*mean[:3]) if mean else 'is not in this run'}"
+    return f"{name(metric)} {with_interval(*mean[:3])}" if mean else f"this run has no score for “{name(metric)}”"

@@ -71,6 +71,7 @@ def test_its_links_lead_to_its_own_files(study):
     for page in (study / "index.qmd", *study.glob("report/*.qmd")):
         for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", studies.page_text(page)):
             assert (page.parent / link).is_file(), f"{page.name}: {link}"
+        assert "Logbook's `notes/" not in studies.page_text(page), "a note's link was taken for a dead one"
 
 
 def test_its_pages_and_notebooks_import_only_what_the_manual_lists(study):
