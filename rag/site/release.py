@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 NO_RUN = "There is no run to decide on. Make one with rag evaluate --phase 2, or with rag score FILE."
 NO_BASELINE = "There is no earlier version to compare with. Save a second run, or list it under [report] published."
 
-NO_HISTORY = "This system has not been run twice yet. Once it has, its scores are charted here by date."
+NO_HISTORY = "There is nothing to chart yet: that takes two runs of the same system."
 
 
 class Release:

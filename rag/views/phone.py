@@ -30,7 +30,7 @@ def for_a_phone(figure: AnyFigure) -> AnyFigure:
     return narrow
 
 
-def _stack(figure: Figure) -> float:
+def _stack(figure: Any) -> float:
     """Put the panels under one another. Returns how many times taller that makes the figure."""
     rows, columns = figure.axes[0].get_gridspec().get_geometry()
     if columns == 1:
