@@ -60,6 +60,7 @@ website:
               - docs/criteria.md
               - docs/citations.md
               - docs/judges.md
+              - docs/judge-model.md
               - docs/review.md
               - docs/report.md
               - docs/diagnose.md

@@ -46,7 +46,7 @@ def test_phase_0_really_asks_the_model_and_a_cold_cache_repeats_it(here, monkeyp
     second = Study.load().evaluate(0, limit=2)
     assert all(item.chunks == [] and item.usage.completion_tokens > 3 for item in first.items)
     assert [(i.answer, i.scores) for i in first.items] == [(i.answer, i.scores) for i in second.items]
-    assert re.fullmatch(r"phase_0_\d{8}_2\.json", second.path.name)
+    assert second.path == first.path and re.fullmatch(r"phase_0_\d{8}\.json", first.path.name)
 
 
 def test_phase_3_cites_declines_and_answers_a_comparison_side_by_side(here):
@@ -148,10 +148,8 @@ def test_repeats_share_their_chunks_and_are_no_phase_s_latest_run(here, endpoint
     assert first.record.config["generator"]["temperature"] == 0.7
     assert len({item.answer for item in first.items}) == 3
     assert all(item.chunks == plain.items[0].chunks for item in first.items)
-    assert [(run.record.costs.system.cost, run.record.costs.system.paid.cost) for run in (first, again)] == [
-        (21, 21),
-        (21, 0),
-    ]
+    assert (first.record.costs.system.cost, first.record.costs.system.paid.cost) == (21, 21)
+    assert again.path == first.path
     assert study.latest(2).path == plain.path
 
 

@@ -42,7 +42,7 @@ def conciseness(item: Item) -> Score:
 def readability(item: Item) -> Score:
     """Flesch's reading ease divided by 100, with syllables counted as groups of vowels."""
     answer = without_sources(item.answer or "")
-    if not may_be_english(answer):
+    if language_of(answer) != "en":
         return not_applicable("the formula is for English")
     words = re.findall(r"[a-z]+(?:['’][a-z]+)?", answer.lower())
     if not words:
@@ -52,14 +52,14 @@ def readability(item: Item) -> Score:
     return min(max(ease / 100, 0.0), 1.0)
 
 
-def may_be_english(text: str) -> bool:
+def language_of(text: str) -> str:
+    """The ISO code of the text's language. A text in Latin letters counts as English unless it surely is not."""
     letters = [character for character in text if character.isalpha()]
-    if sum(letter > "\u024f" for letter in letters) > 0.3 * len(letters):  # past the Latin alphabets
-        return False
-    if len(text.split()) < FEWEST_WORDS:
-        return True
-    language, belief = _identifier().classify(text[:2000])
-    return language == "en" or belief < SURE
+    latin = sum(letter > "\u024f" for letter in letters) <= 0.3 * len(letters)
+    if latin and len(text.split()) < FEWEST_WORDS:
+        return "en"
+    code, belief = _identifier().classify(text[:2000])
+    return "en" if latin and belief < SURE else code
 
 
 @cache

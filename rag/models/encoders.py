@@ -82,18 +82,6 @@ def relevance(name: str, pairs: Sequence[Pair], cache: CallCache) -> list[float]
     return cache.map(cache.identity(name) | {"task": "rerank"}, pairs, compute, 8, portable=True)
 
 
-def entailment(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[dict[str, float]]:
-    """The logits of entailment, neutral and contradiction for each premise and hypothesis."""
-    setup = cache.identity(name, "int8") | {"task": "entailment"}
-
-    def compute(batch: list[Pair]) -> list[dict[str, float]]:
-        tokenizer, model = hub.load(name, "AutoModelForSequenceClassification", setup["precision"])
-        logits = model(**_inputs(tokenizer, *zip(*batch, strict=True))).logits.tolist()
-        return [{model.config.id2label[n].lower(): value for n, value in enumerate(row)} for row in logits]
-
-    return cache.map(setup, pairs, compute, BATCH, progress, portable=True)
-
-
 class Extract(NamedTuple):
     """`margin` is how far the reader prefers this span of the passage to "no answer"."""
 

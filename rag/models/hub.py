@@ -123,10 +123,11 @@ def writing_head(name: str) -> str:
 
 
 @lru_cache(maxsize=6)
-def load(name: str, head: str, precision: str = "float32") -> tuple[Any, Any]:
+def load(name: str, head: str, precision: str = "float32", adapter: Path | None = None) -> tuple[Any, Any]:
     """The tokenizer and the model. No code that comes with a model is run.
 
     `head` names a class of transformers or of sentence-transformers. `precision` is one that `identity` gave.
+    `adapter` is a folder of LoRA weights, which are merged in.
     """
     import transformers
 
@@ -152,6 +153,11 @@ def load(name: str, head: str, precision: str = "float32") -> tuple[Any, Any]:
             f"The reranker {name} has no trained head for ranking, so it would order the chunks at random. "
             "Name a cross-encoder in retrieval.reranker, such as cross-encoder/ms-marco-MiniLM-L6-v2."
         )
+    if adapter:
+        from peft import PeftModel
+
+        model = PeftModel.from_pretrained(model.float(), str(adapter)).merge_and_unload()
+        model = model.bfloat16() if precision == "bfloat16" else model
     if precision == "int8":
         int8.quantize(model)
         model.float()

@@ -75,7 +75,7 @@ def test_a_missing_package_a_full_disk_and_models_that_cannot_be_had(doctor, mon
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     status, report = doctor()
     assert status == 1
-    for said in ("whl/cpu", 'pip install "pydantic>=2"', "missing  disk for models", "missing  model"):
+    for said in ("whl/cpu", 'pip install "pydantic>=2.11"', "missing  disk for models", "missing  model"):
         assert said in report
 
 

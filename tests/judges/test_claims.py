@@ -1,93 +1,79 @@
+"""Splitting a text into claims, and choosing the evidence for one."""
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rag.judges.local.claims import split_claims
-from rag.judges.local.refusals import declines
-from rag.judges.local.words import figures, is_english
+from rag.judges.local.claims import candidates, split, without_citations
+from rag.judges.local.evidence import WINDOW, excerpt, pieces, window
+from rag.judges.local.model import Model
+from rag.judges.local.text import size
+
+CLAIMS = {
+    "The buffer was raised. It is now 2%.": ["The buffer was raised.", "It is now 2%."],
+    "The risks are:\n- cyber crime\n- climate change": ["cyber crime", "climate change"],
+    "Sure! Based on the passages, debt fell [1]. Hope this helps.": ["debt fell."],
+    "Dr. Lee said salt and pepper were dear.": ["Dr. Lee said salt and pepper were dear."],
+    "Rents rose. The documents don't say by how much.": ["Rents rose."],
+    "No.": ["No."],
+    "No. Rents fell.": ["No. Rents fell."],
+    "When rates rose, banks and insurers were hit.": ["When rates rose, banks and insurers were hit."],
+    "I apologise for the confusion. Rents rose.": ["Rents rose."],
+    "利率上升了。房租下降了。": ["利率上升了。", "房租下降了。"],
+    "| Town | Rent |\n|---|---|\n| Arley | 900 |": ["Town: Arley, Rent: 900."],
+}
+
+
+def test_splitting(cache):
+    assert dict(zip(CLAIMS, split(list(CLAIMS), Model(cache)), strict=True)) == CLAIMS
 
 
 @pytest.mark.parametrize(
-    ("text", "claims"),
+    "mark",
     [
-        ("Prices rose by 2.5%, but wages fell sharply.", ["Prices rose by 2.5%.", "Wages fell sharply."]),
-        ("The buffer was raised. It is now 2%.", ["The buffer was raised.", "The buffer is now 2%."]),
-        ("The risks are:\n- cyber\n- climate", ["The risks are: cyber", "The risks are: climate"]),
-        ("Sure! Based on the passages, debt fell [1]. Hope this helps.", ["Debt fell."]),
-        ("Dr. Lee said salt and pepper were dear.", ["Dr. Lee said salt and pepper were dear."]),
-        ("The Governor said that rents rose.\n\nSource: 1 May 2031: Housing", ["Rents rose."]),
-        ("Rents rose. The documents don't say by how much.", ["Rents rose."]),
-        ("No.", ["No."]),
-        ("Inflation fell to 2% and unemployment rose to 5%.", ["Inflation fell to 2%.", "Unemployment rose to 5%."]),
-        (
-            "Rents, which rose in May, are high and will stay so.",
-            ["Rents rose in May.", "Rents are high.", "Rents will stay so."],
-        ),
-        ("When rates rose, banks and insurers were hit.", ["When rates rose, banks and insurers were hit."]),
-        ("It fell because food and energy prices were low.", ["It fell because food and energy prices were low."]),
-        ("I apologise for the confusion. Keep in mind that rents rose.", ["Rents rose."]),
+        " [1]",
+        "[1][2]",
+        " [1, 3]",
+        " [doc1]",
+        " [Source 2]",
+        " [a.pdf#page=14]",
+        " (page 14)",
+        " (see Passage 2)",
+        "【4†x】",
     ],
 )
-def test_splitting(text, claims):
-    assert split_claims(text) == claims
+def test_a_citation_mark_is_taken_out(mark):
+    assert without_citations(f"Rents rose{mark}.") == "Rents rose."
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "",
-        "I don’t know.",
-        "I'm sorry, but I couldn't find that in the provided context.",
-        "The passages discuss housing, but they do not mention the buffer.",
-        "There is no information about gold in the documents.",
-        "Unable to answer based on given passages.",
-        "unanswerable",
-    ],
-)
-def test_refusals(answer):
-    assert declines(answer)
+@pytest.mark.parametrize("text", ["Use `rows[0]`.", "It grew (by 14 in 2030).", "It is 40 m².", "[1, 2, 3]"])
+def test_what_only_looks_like_one_stays(text):
+    assert without_citations(text) == text
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "No, rates did not rise.",
-        "No.",
-        "The Governor said that nobody knows where tariffs will settle.",
-        "It was 2%. The documents do not say why.",
-        "I'm not sure, but it was about 3%.",
-        "Many households were unable to find a home.",
-    ],
-)
-def test_answers_that_sound_like_refusals(answer):
-    assert not declines(answer)
+def test_a_cell_is_read_beside_its_column_s_name():
+    assert pieces("| Plan | Seats |\n|---|---|\n| Plus | 8 |")[-1] == "Plan: Plus, Seats: 8."
+    assert pieces('{"plans": [{"name": "Plus", "sso": false}]}') == ("plans: name: Plus, sso: no.",)
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(
-    st.text()
-    | st.lists(st.sampled_from(["It ", "was ", "; ", ", and ", "- ", ":\n", "1. ", "but ", "I don't know", "²"])).map(
-        "".join
+def test_the_window_gathers_a_claim_s_sentences_from_anywhere():
+    filler = " ".join(f"Branch {n} opened its doors." for n in range(300))
+    found = window(
+        "Torvane raised the buffer in March.", "", [f"Torvane spoke in March. {filler}", "She raised the buffer."]
     )
-)
+    assert "Torvane spoke in March." in found and "She raised the buffer." in found
+
+
+def test_an_excerpt_keeps_the_opening_and_the_close():
+    found = excerpt("I checked. " + "There is much to weigh up here. " * 90 + "So it is 12.", "14", "", 200)
+    assert found.startswith("I checked.") and found.endswith("So it is 12.")
+
+
+PARTS = ["It ", "was ", "; ", "- ", ":\n", "1. ", "|", "\t", "[", "]", "{", "```", "\n", "²", "雨" * 200, "x" * 700]
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.text() | st.lists(st.sampled_from(PARTS)).map("".join))
 def test_any_text_is_read_without_a_crash(text):
-    assert all(claim.strip() for claim in split_claims(text))
-    assert declines(text) in (True, False)
-
-
-def test_a_figure_is_the_same_however_it_is_written():
-    assert (
-        figures("1,200.50% of €3bn, six times")
-        == figures("1200.5 per cent of 3 billion, 6 times")
-        != figures("3 million")
-    )
-
-
-def test_languages():
-    assert all(map(is_english, ["Paris", "Los Angeles and Las Vegas are in the west.", "3.2%"]))
-    assert not any(
-        map(
-            is_english,
-            ["利率上升了。", "Les taux sont en hausse dans la zone euro.", "Die Zinsen sind nicht gestiegen."],
-        )
-    )
+    assert all(candidate.text.strip() for candidate in candidates(without_citations(text)))
+    assert size(window("It was.", "", [text])) <= WINDOW

@@ -23,7 +23,7 @@ from rag.experiments.registry import EXPERIMENTS
 from rag.experiments.robustness.perturbations import synonyms
 from rag.judges.base import JudgeFailed, Reply, make_judge
 from rag.judges.scoring import declining
-from rag.metrics.text import may_be_english, without_sources
+from rag.metrics.text import language_of, without_sources
 from rag.models.encoders import extracts
 from rag.records.schema import Citation, Question, Record
 from rag.runner import provenance
@@ -175,7 +175,7 @@ def _ask(study: Workspace, settings: Settings, phase: int, rows: list[Attempt], 
     said = [without_sources(item.answer or "") for item in run.items]
     replies = translator.translate(
         [
-            (text, ENGLISH if may_be_english(text) else row.language, ENGLISH)
+            (text, ENGLISH if language_of(text) == "en" else row.language, ENGLISH)
             for row, text in zip(rows, said, strict=True)
         ]
     )

@@ -19,6 +19,7 @@ from rag.judges.scoring import make_judge, score_items
 from rag.metrics.metric import Check
 from rag.metrics.passing import CORRECT
 from rag.metrics.text import without_sources
+from rag.records.conversations import in_brief
 from rag.records.schema import PASS, Item, Record
 from rag.runner.workspace import Workspace
 
@@ -76,7 +77,7 @@ def fit_judge(study: Workspace, runs: list[Record]) -> tuple[Fit, int]:
 
 
 def features_of(item: Item) -> list[float]:
-    reply = Reply(item.question, without_sources(item.answer or ""), item.reference)
+    reply = Reply(in_brief(item), without_sources(item.answer or ""), item.reference)
     return fitting.features(reply, item.ratings[Check.CORRECTNESS].score)
 
 

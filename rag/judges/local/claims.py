@@ -1,76 +1,85 @@
-"""Split a text into claims that can each be checked alone."""
+"""Split a text into claims. Code reads the layout, and the model says which words assert something."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from rag.corpus.sentences import sentences
-from rag.judges.local.clauses import clauses, subject_of
-from rag.judges.local.refusals import GIVEN, SOURCES, is_courtesy, refuses
-from rag.judges.local.words import content
-from rag.metrics.text import without_sources
+from rag.judges.local.evidence import named_cells, pieces
+from rag.judges.local.model import Model, Reading
+from rag.judges.local.pairs import CLAIM, sentence
+from rag.judges.local.text import sentences, size
+from rag.metrics.text import language_of
 
-_MARKS = re.compile(
-    r"\[(?:\w+ )?\d+(?:[,–-] ?\d+)*\]|\((?:see |as |from |in |mentioned |stated |source:? )*(?:passages?|documents?|"
-    r"sources?) ?\d[^)]*\)|"
-    r"\*\*|__|`|^#+ |(?<=\])\(http[^)]*\)",
-    re.IGNORECASE | re.MULTILINE,
+_FILE = r"\.(?:pdf|mdx?|txt|html?|docx?|pptx?|xlsx?|csv|rst)\b"
+_PLACE = r"(?:pages?|pp?\.|passages?|doc(?:ument)?s?|sources?|chunks?|contexts?|refs?\.?|sections?|§|Seite|S\.)"
+_SOURCE = rf'[^\]\["\n]{{0,150}}(?:\d|{_FILE})[^\]\["\n]{{0,80}}'
+_TITLE = r"(?-i:[A-Z][^\]\[\n]{3,80})(?=\]\.)"
+_MARK = re.compile(
+    rf"""(?P<code>`[^`\n]+`)
+    | \[(?P<link>[^\W\d][^\]\n]{{0,200}})\]\([^)\s]*\)
+    | [ ]?\[\[?(?:{_SOURCE}|{_TITLE})\]\]?(?:\([^)\s]*\))?
+    | [ ]?\((?:[^()\n]{{0,60}}[ ])?{_PLACE}[ ]?\#?\d[^()\n]{{0,60}}\)
+    | [ ]?\((?:(?:sources?|ref|see|quelle|fuente):[^()\n]*|[^()\n]{{1,100}}{_FILE}[^()\n]*|https?://[^()\s]*)\)
+    | [ ]?【[^】\n]*】 | <sup>[^<]*</sup> | (?<=[.,])[¹²³⁰⁴-⁹]+ | \*\*""",
+    re.IGNORECASE | re.VERBOSE,
 )
-_BULLET = re.compile(r"^(?:[-*•–]|\d{1,2}[.)]|step \d+[:.])\s+", re.IGNORECASE)
-_HEADING = re.compile(r"^(?:[^\W\d][\w'’/-]* ?){1,4}: (?=[A-Z])")
-_FRAME = re.compile(
-    rf"^(?:(?:sure|certainly|however|additionally|in addition|also|furthermore|moreover|therefore|overall|finally|"
-    rf"lastly|in (?:summary|conclusion|short)|so|unfortunately|but|and)[,!]? )+|"
-    rf",? ?\b(?:based on|according to|as (?:stated|mentioned|described|noted) in) {GIVEN}(?:{SOURCES}|"
-    rf"information)(?: (?:provided|given|above|in|the|passages?|\d+|and))*,?|"
-    rf"^{GIVEN}{SOURCES}(?: \d)? (?:also )?(?:says?|states?|mentions?|suggests?|notes?|indicates?|explains?) that |"
-    r"^(?:(?:please )?(?:note|keep in mind|bear in mind|remember) that|note:|on the other hand,) |"
-    r"^it is also mentioned that |"
-    r"^it(?: is|'s) (?:also )?(?:important|worth) (?:to note|noting) that ",
-    re.IGNORECASE,
-)
-_REPORTING = re.compile(
-    r"\b(?:he|she|the governor|the speaker|the author) (?:also |further )?(?:(?:said|says|thought|thinks|believe[sd]|"
-    r"argue[sd]|warn(?:ed|s))(?: that)?|"
-    r"(?:state|mention|note|report|explain|add|suggest|emphasi[sz]e|highlight|stress|indicate)(?:e?d|e?s) that) ",
-    re.IGNORECASE,
-)
-_PRONOUN = re.compile(r"^(?:It|They|He|She)\b(?!['’]| (?:is|was) (?:\w+ ){1,2}(?:to|that)\b)", re.IGNORECASE)
-_OF_SOURCES = re.compile(r"(?i)^passages? \d.{0,30}\b(?:is|are|does|do) not\b|\brefer to the passages\b")
-SHORT = 4
+_FENCE = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
+_FOOTNOTE = re.compile(r"^ *\[\^?\d+\]:? .*$", re.MULTILINE)
+_BULLET = re.compile(r"(?:[-*+•–>]|\d{1,2}[.)]|step \d+[:.])\s+", re.IGNORECASE)
+_CLAUSE = re.compile(r".+?(?:[,;:] |[，、；：،]|$)")
+BARE = 6  # the size of a "Yes." or "Nein.", which is read with the sentence after it
+HEADING = 30
 
 
-def split_claims(text: str) -> list[str]:
-    """Compound sentences apart, pronouns resolved, list items kept, filler and refusals dropped."""
-    claims: list[str] = []
-    lead = subject = ""
-    for line in _MARKS.sub("", without_sources(text)).splitlines():
-        listed = bool(_BULLET.match(line := line.strip()))
-        for sentence in sentences(line):
-            sentence = _plain(re.sub(r"(?<=:) \d\.$", "", _BULLET.sub("", sentence)))
-            if listed and len(sentence.partition(": ")[2].split()) > SHORT:
-                sentence = _HEADING.sub("", sentence)
-            if sentence.endswith(":"):
-                lead = sentence.rstrip(":")
-                continue
-            if listed and len(sentence.split()) <= SHORT and lead and not is_courtesy(lead):
-                sentence = f"{lead}: {sentence}"
-            for clause in _clauses(sentence):
-                if subject:
-                    clause = _PRONOUN.sub(subject.replace("\\", ""), clause)
-                if noun := subject_of(clause):
-                    subject = "" if _PRONOUN.match(noun) or not content(noun) else noun
-                claims.append(clause[0].upper() + clause[1:])
-    claims = claims or ([lead] if content(lead) and not is_courtesy(lead) and not refuses(lead) else [])
-    # "No. Rates fell." has one claim; a bare "No." has one too.
-    return list(dict.fromkeys([claim for claim in claims if content(claim) - {"no"}] or claims[:1]))
+class Candidate(NamedTuple):
+    """A sentence that may be a claim. Under a heading such as "Sources" it may be a mere title."""
+
+    heading: str
+    text: str
+
+    @property
+    def read(self) -> str:
+        return f"{self.heading}: {self.text}" if self.heading else self.text
 
 
-def _plain(sentence: str) -> str:
-    sentence = _FRAME.sub("", _FRAME.sub("", sentence).strip())
-    return re.sub(r"\s+", " ", re.sub(r"\s+([.,])", r"\1", _REPORTING.sub("", sentence))).strip()
+def without_citations(text: str) -> str:
+    """The text less its citation marks, footnotes, links' addresses and bold type."""
+    body, gap, rest = text.partition("\n")
+    plain = _MARK.sub(lambda mark: mark["code"] or mark["link"] or "", body + gap + _FOOTNOTE.sub("", rest))
+    return plain.strip() if re.search(r"\w", plain) else text
 
 
-def _clauses(sentence: str) -> list[str]:
-    if is_courtesy(sentence) or _OF_SOURCES.search(sentence) or sentence.endswith("?"):
-        return []
-    parts = [_plain(re.sub(r"^that ", "", clause)) for clause in clauses(sentence)]
-    return [part for part in parts if re.search(r"\w", part) and not refuses(part)]
+def candidates(text: str) -> Iterator[Candidate]:
+    """The sentences, list items and table rows of a text, less its headings and questions."""
+    heading, code = "", language_of(text)
+    for line in map(str.strip, named_cells(text)):
+        bullet = _BULLET.match(line)
+        line = line[bullet.end() :] if bullet else line
+        if line.startswith(("#", "|")) or (line.endswith(":") and size(line) <= HEADING):
+            heading = line.strip("#: ") if size(line) <= HEADING else ""
+            continue
+        found = [part for text in sentences(line, code) for part in (pieces(text) if size(text) > CLAIM else [text])]
+        if len(found) > 1 and size(found[0]) <= BARE:
+            found[:2] = [f"{found[0]} {found[1]}"]
+        for part in found:
+            if re.search(r"\w", part) and not part.endswith((":", "?", "？")):
+                yield Candidate(heading if len(found) == 1 else "", " ".join(part.split()))
+        heading = heading if bullet or not line else ""
+
+
+def _asserted(candidate: Candidate, reading: Reading) -> str:
+    """The sentence from its first clause that asserts something."""
+    offset = len(candidate.read) - len(candidate.text)
+    for clause in _CLAUSE.finditer(candidate.text):
+        if reading.belief("asserted", offset + clause.start(), offset + clause.end()) >= 0.5:
+            return candidate.text[clause.start() :]
+    return ""
+
+
+def split(texts: list[str], model: Model) -> list[list[str]]:
+    """Each text's claims, in its own words. A block of code is one claim."""
+    proposed = [list(candidates(without_citations(_FENCE.sub("\n", text)))) for text in texts]
+    readings = iter(model.read([sentence(one.read) for found in proposed for one in found], "Finding claims"))
+    claims = [[_asserted(one, next(readings)) for one in found] for found in proposed]
+    blocks = [[" ".join(block.split()) for block in _FENCE.findall(text)] for text in texts]
+    return [list(dict.fromkeys(filter(None, said + code))) for said, code in zip(claims, blocks, strict=True)]

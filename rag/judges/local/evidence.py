@@ -1,144 +1,100 @@
-"""Find the few sentences of a passage that could support a claim, and measure what the words alone say."""
+"""Choose the part of a long text that the model reads."""
 
+import json
+import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
-from rag.corpus.sentences import sentences
-from rag.judges.local import words
-from rag.judges.local.words import content, coverage
+from rag.judges.local.text import sentences, size, terms, weight
 
-PIECE_WORDS = 60
-WINDOW_WORDS = 90
-SHORTLIST = 10
-FEW_OF, FEW_SHARE = 4, 0.4
-_LEAD = re.compile(r"^(?:(?:In|At|On|By|During|According to|Speaking) [^,]{3,90}, |In (?:[A-Z][a-z]+ )?\d{4} (?!and))+")
-_LEANS_BACK = re.compile(r"(?:It|Its|They|Their|This|These|That|Those|He|She|His|Her|Such)\b")
-_HEADER = re.compile(r"\d\d? [A-Z][a-z]+ \d{4}\b")
-
-Cosine = Callable[[str, str], float]
-
-
-@dataclass
-class Check:
-    """A claim, and the window of one passage that it is checked against."""
-
-    claim: str
-    passage: int
-    window: str = ""
-    best: str = ""
-    missing: str = ""  # a figure, month or name of the claim that the passage lacks
-    conflict: str = ""  # what the best sentence has in its place
-    reversed: bool = False
-    in_sentence: float = 0.0
-    new_words: float = 0.0  # the share of the claim's words, less the question's, that the passage has
-    features: dict[str, float] = field(default_factory=dict)
+PIECE = 320
+WINDOW = 640
+_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 
 
 @lru_cache(maxsize=2000)
 def pieces(passage: str) -> tuple[str, ...]:
-    """The passage's sentences. An overlong one is read in overlapping parts."""
+    """The passage's sentences, table rows or JSON fields, each short enough to be chosen or left alone."""
     found = []
-    for sentence in sentences(passage):
-        split = sentence.split()
-        starts = (
-            range(0, max(len(split) - PIECE_WORDS // 3, 1), PIECE_WORDS * 2 // 3) if len(split) > WINDOW_WORDS else []
-        )
-        found += [" ".join(split[start : start + PIECE_WORDS]) for start in starts] or [" ".join(split)]
-    return tuple(found)
+    for sentence in _json_lines(passage) or sentences("\n".join(named_cells(passage))):
+        found += textwrap.wrap(sentence, PIECE * len(sentence) // size(sentence), break_on_hyphens=False)
+    return tuple(" ".join(piece.split()) for piece in found)
 
 
-def hypothesis(claim: str, question: str, passage: str) -> str:
-    """The claim less an opening that repeats the question ("In June 2025,"), unless the passage is dated too."""
-    lead = _LEAD.match(claim)
-    if not lead or len(claim) - lead.end() < 10 or not content(lead[0]) <= content(f"{question} speech"):
-        return claim
-    dates = words.months(lead[0])
-    if dates and _HEADER.match(passage) and not dates & words.months(passage):
-        return claim
-    rest = claim[lead.end() :]
-    return claim if len(words.months(question)) > 1 and dates & words.months(passage) else rest[0].upper() + rest[1:]
+def named_cells(passage: str) -> Iterator[str]:
+    """The passage's lines, with each cell of a table beside its column's name."""
+    names: list[str] = []
+    for line in passage.splitlines():
+        cells = [cell.strip() for cell in re.split(r"[|\t]", line.strip().strip("|"))]
+        if len(cells) > 1 and _RULE.fullmatch(line):
+            continue
+        if len(cells) > 1 and len(cells) == len(names):
+            yield ", ".join(f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True)) + "."
+        else:
+            names = cells
+            yield line
 
 
-def shortlist(claim: str, passage: str) -> list[str]:
-    """Every sentence is read; those that share most words with the claim go on to be embedded."""
-    return sorted(pieces(passage), key=lambda piece: -len(content(claim) & content(piece)))[:SHORTLIST]
+def _json_lines(passage: str) -> list[str]:
+    if not passage.lstrip().startswith(("{", "[")):
+        return []
+    try:
+        return [sentence for line in _fields(json.loads(passage), "") for sentence in sentences(line)]
+    except (ValueError, RecursionError):
+        return []
 
 
-def closeness(claim: str, piece: str, cosine: Cosine) -> float:
-    return (coverage(content(claim), content(piece)) + cosine(claim, piece)) / 2
+def _fields(value: Any, name: str) -> Iterator[str]:
+    """A line for each field. The plain fields of a record in a list share one, since they belong together."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _fields(inner, f"{name} {key}".strip())
+    elif isinstance(value, list):
+        for inner in value:
+            yield (f"{name}: " if name else "") + ", ".join(line.rstrip(".") for line in _fields(inner, "")) + "."
+    else:
+        shown = {"True": "yes", "False": "no", "None": "unknown"}.get(repr(value), value)
+        yield f"{name}: {shown}." if name else f"{shown}."
 
 
-def examine(claim: str, question: str, passages: list[str], number: int, borrow: bool, cosine: Cosine) -> Check:
-    """With `borrow`, the window may take sentences from the other passages, for a claim that joins two of them."""
-    passage = passages[number]
-    own = shortlist(claim, passage)
-    if not own:
-        return Check(claim, number)
-    best = max(own, key=lambda piece: closeness(claim, piece, cosine))
-    sources = [passage, *(other for other in passages if borrow and other is not passage)]
-    order = [piece for source in sources for piece in pieces(source)]
-    chosen, at = [best], order.index(best)
-    if at and _LEANS_BACK.match(best):
-        chosen.append(order[at - 1])
-    while len(chosen) < 4 and (left := content(claim) - content(" ".join(chosen))):
-        room = WINDOW_WORDS - len(" ".join(chosen).split())
-        gains = {
-            piece: len(left & content(piece)) * (1.5 if abs(n - at) == 1 else 1)
-            + coverage(content(claim), content(piece))
-            for n, piece in enumerate(order)
-            if left & content(piece) and len(piece.split()) <= max(room, 25 * (room > 0))
-        }
-        if not gains:
-            break
-        chosen.append(max(gains, key=gains.__getitem__))
-    window = " ".join(sorted(chosen, key=order.index))
-    check = Check(claim, number, window, best)
-    whole = "\n".join(sources)
-    _guard(check, question, whole)
-    check.in_sentence = coverage(content(claim), content(best))
-    check.new_words = coverage(content(claim) - content(question) or content(claim), content(passage))
-    check.reversed = words.reversal(claim, best)
-    check.features = _features(check, content(whole) | content(question), question) | {"cosine": cosine(claim, best)}
-    return check
+def window(claim: str, question: str, passages: Sequence[str], most: int = WINDOW) -> str:
+    """The pieces of the passages that between them hold most of the claim's words, in their own order."""
+    return _choose(list(dict.fromkeys(piece for text in passages for piece in pieces(text))), claim, question, most, [])
 
 
-def _is_year(figure: str) -> bool:
-    return bool(re.fullmatch(r"(?:1[6-9]|20)\d\d", figure))
+def excerpt(answer: str, reference: str, question: str, most: int) -> str:
+    """An answer's opening and close, where it commits itself, and the pieces nearest the reference."""
+    found = list(pieces(answer))
+    return _choose(found, reference, question, most, [0, len(found) - 1, 1])
 
 
-def _guard(check: Check, question: str, whole: str) -> None:
-    """A figure, month or name that the passage lacks is never supported, whatever a model makes of it."""
-    claim = check.claim
-    spelled = words.figures(claim) - words.figures(" ".join(re.findall(r"[\d.,]+ ?\w*", claim)))
-    absent = words.figures(claim) - words.figures(whole)
-    others = words.figures(check.best) - words.figures(claim)
-    rivals = {other for other in others if any(_is_year(other) == _is_year(figure) for figure in absent)}
-    # A figure that the question gave, or a count in words, needs no support unless the evidence has another.
-    figures = absent if rivals else absent - words.figures(question) - spelled
-    months = words.months(claim) - {month for month in words.MONTHS if month[:3] in whole}
-    rival_months = words.months(check.best) - words.months(claim)
-    known = f"{whole}\n{question}"
-    names = words.names(claim) - content(known) - set(words.tokens(known)) - words.initials(whole)
-    names = frozenset(name for name in names if name[:4] not in whole.lower()) - words.initialled(claim, whole)
-    rival_names = words.names(check.best) - set(map(words.stem, words.tokens(claim)))
-    for missing, rival in (
-        (figures, rivals),
-        (months if rival_months else months - words.months(question), rival_months),
-        (names if rival_names else set(), rival_names),
-    ):
-        if missing and not check.missing:
-            check.missing, check.conflict = ", ".join(sorted(missing)), ", ".join(sorted(rival))
-
-
-def _features(check: Check, known: frozenset[str], question: str) -> dict[str, float]:
-    said = content(check.claim)
-    return {
-        "in_passage": coverage(said, known),
-        "absent": min(len(said - known), 8) / 8,
-        "has_figure": float(bool(words.figures(check.claim) - words.figures(question))),
-        "opposed": float(words.opposed(check.claim, check.best)),
-        # An entailment model is easily content with a claim that mostly repeats the question.
-        "few": float(len(said - content(question)) >= FEW_OF and check.new_words < FEW_SHARE),
+def _choose(found: list[str], wanted: str, question: str, most: int, first: list[int]) -> str:
+    sizes = [size(piece) + 1 for piece in found]
+    if sum(sizes) <= most:
+        return " ".join(found)
+    spread = Counter(term for piece in found for term in terms(piece))
+    worth = dict.fromkeys(terms(question), 0.2) | dict.fromkeys(terms(wanted), 1.0)
+    worth = {
+        term: share * weight(frozenset([term])) * math.log(1 + len(found) / spread[term])
+        for term, share in worth.items()
+        if spread[term]
     }
+    shared = [sorted(terms(piece) & worth.keys()) for piece in found]
+    chosen: set[int] = set()
+
+    def gain(n: int) -> float:
+        beside = n - 1 in chosen or n + 1 in chosen
+        return (sum(worth[term] for term in shared[n]) + 0.3 * beside) * (1 + 0.3 * beside) / (sizes[n] + 150) ** 0.3
+
+    while fitting := [n for n in range(len(found)) if n not in chosen and sizes[n] <= most]:
+        best = next((n for n in first if n in fitting), None)
+        best = max(fitting, key=gain) if best is None else best
+        chosen.add(best)
+        most -= sizes[best]
+        for term in shared[best]:
+            worth[term] *= 0.25
+    return " ".join(found[n] for n in sorted(chosen))

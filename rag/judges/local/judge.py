@@ -1,45 +1,95 @@
-"""The default judge: rules and small models on the CPU, with no key."""
+"""The default judge: a small trained model on the CPU, with no key. docs/judge-model.md is its model card."""
 
-from rag.config import MINILM
+import logging
+from collections import Counter
+
+from rag.config import JudgeSettings
 from rag.judges.base import Reply
 from rag.judges.claim_judge import ClaimJudge, Task
-from rag.judges.local import checker, refusals, words
-from rag.judges.local.claims import split_claims
+from rag.judges.local import claims, correctness, support
+from rag.judges.local.model import BASE, Model, calibrated
+from rag.judges.local.support import Check
+from rag.judges.local.text import overlap
+from rag.metrics.text import language_of
+from rag.models.cache import CallCache
 from rag.models.needs import Needs
 from rag.records.schema import Rating, Verdict
 
+MEASURED = ("en", "de", "es", "fr", "hi", "ru", "zh", "ar")
+# Besides the passage with most of a claim's words, a few are worth the model's time if they have nearly as many.
+MOST_PASSAGES, RUNNER_UP, MARGIN = 3, 0.5, 0.2
+
 
 class LocalJudge(ClaimJudge):
-    name = "local 2 (a small entailment model, on ragas's definitions)"
+    name = "local 2 (a trained multilingual model, on ragas's definitions)"
+
+    def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
+        super().__init__(settings, cache)
+        self._named: set[str] = set(MEASURED)
+
+    @property
+    def model(self) -> Model:
+        self.used.add(BASE)
+        return Model(self.cache)
 
     def needs(self) -> Needs:
         needs = super().needs()
-        needs.models += [MINILM, checker.ENTAILMENT_MODEL]
+        needs.models += [BASE]
         return needs
 
     def declines(self, replies: list[Reply]) -> list[bool]:
-        return [refusals.declines(reply.text) for reply in replies]
+        self._name_unmeasured(replies)
+        readings = correctness.read(replies, self.model)
+        return [not r.text.strip() or found.logits["declines"] > 0 for r, found in zip(replies, readings, strict=True)]
 
     def split(self, replies: list[Reply]) -> list[list[str]]:
-        return [split_claims(reply.text) for reply in replies]
+        return claims.split([reply.text for reply in replies], self.model)
 
     def verify(self, tasks: list[Task]) -> list[list[Verdict]]:
-        self.used.update([MINILM, checker.ENTAILMENT_MODEL])
-        return checker.verify(
-            [
-                task._replace(passages=tuple(checker.in_context(p, task.question) for p in task.passages))
-                for task in tasks
-            ],
-            self.cache,
-        )
+        chosen = [(row, n) for row, task in enumerate(tasks) for n in _nearest(task)]
+        checks = [_alone(tasks[row], n) for row, n in chosen]
+        found = [[Verdict(label="unsupported", score=0) for _ in task.passages] for task in tasks]
+        for (row, n), verdict in zip(chosen, support.verdicts(checks, self.model), strict=True):
+            found[row][n] = verdict
+        return found
+
+    def verify_joined(self, tasks: list[Task]) -> list[Verdict]:
+        """Most claims rest on one passage. Only the others are checked against sentences from all of them."""
+        found = support.verdicts([_alone(task, _nearest(task)[0]) for task in tasks], self.model)
+        again = [row for row, task in enumerate(tasks) if len(task.passages) > 1 and not found[row].supported]
+        for row, verdict in zip(
+            again, support.verdicts([Check(*tasks[row]) for row in again], self.model), strict=True
+        ):
+            found[row] = verdict
+        return found
 
     def correctness(self, replies: list[Reply]) -> list[Rating]:
-        """The share of the reference's claims that the answer supports."""
-        claims = [split_claims(reply.reference) or [reply.reference] for reply in replies]
-        tasks = [Task(claim, r.question, (r.text,)) for r, own in zip(replies, claims, strict=True) for claim in own]
-        found = iter(self.verify(tasks))
-        return [Rating(score=sum(next(found)[0].credit for _ in own) / len(own)) for own in claims]
+        return list(map(correctness.rate, replies, correctness.read(replies, self.model)))
 
     def relevancy(self, replies: list[Reply]) -> list[Rating]:
-        """The share of the question's words that the reply takes up."""
-        return [Rating(score=words.coverage(words.content(r.question), words.content(r.text))) for r in replies]
+        readings = correctness.read([Reply(reply.question, reply.text) for reply in replies], self.model)
+        return [Rating(score=calibrated("relevant", {"logit": found.logits["relevant"]})) for found in readings]
+
+    def _name_unmeasured(self, replies: list[Reply]) -> None:
+        """A language is told from a few words at times wrongly, so a stray row is not enough."""
+        counts = Counter(language_of(f"{reply.question} {reply.text}") for reply in replies)
+        for code, count in counts.items():
+            if code not in self._named and count >= len(replies) / 5:
+                self._named.add(code)
+                logging.getLogger("rag").warning(
+                    "Some answers seem to be in a language (%s) in which the judge is unmeasured. It was measured in "
+                    "%s. Check a few verdicts yourself.",
+                    code,
+                    ", ".join(MEASURED),
+                )
+
+
+def _alone(task: Task, number: int) -> Check:
+    return Check(task.claim, task.question, (task.passages[number],))
+
+
+def _nearest(task: Task) -> list[int]:
+    """The numbers of the passages that could support the claim, likeliest first."""
+    shares = [overlap(task.claim, text) + overlap(task.question, text) / 10 for text in task.passages]
+    first, *others = sorted(range(len(shares)), key=lambda n: -shares[n])[:MOST_PASSAGES]
+    return [first, *(n for n in others if shares[n] >= max(RUNNER_UP, shares[first] - MARGIN))]

@@ -1,0 +1,37 @@
+"""Whether an answer, read as a reply to its question, agrees with the reference."""
+
+from rag.judges.base import Reply
+from rag.judges.local import pairs, values
+from rag.judges.local.claims import without_citations
+from rag.judges.local.model import Model, Reading, calibrated
+from rag.judges.local.text import overlap
+from rag.records.schema import Rating
+
+MISMATCHED = 0.05  # the most that an answer with a wrong value is given
+
+
+def _texts(reply: Reply) -> tuple[str, str]:
+    reference = without_citations(reply.reference)
+    return values.respelled(without_citations(reply.text), reference), reference
+
+
+def read(replies: list[Reply], model: Model) -> list[Reading]:
+    """One pass says whether a reply declines, and whether it is correct or, with no reference, relevant."""
+    return model.read([pairs.reply(reply.question, *_texts(reply)) for reply in replies], "Reading answers")
+
+
+def features(reply: Reply, reading: Reading) -> dict[str, float]:
+    answer, reference = _texts(reply)
+    return {"logit": reading.logits["correct"], "overlap": overlap(reference, answer, reply.question)}
+
+
+def rate(reply: Reply, reading: Reading) -> Rating:
+    answer, reference = without_citations(reply.text), without_citations(reply.reference)
+    if answer.rstrip(".").casefold() == reference.rstrip(".").casefold():
+        return Rating(score=1)
+    belief = calibrated("correct", features(reply, reading))
+    if wrong := values.mismatch(answer, reference, reply.question):
+        return Rating(
+            score=min(belief, MISMATCHED), reason="The answer has {} where the reference has {}.".format(*wrong)
+        )
+    return Rating(score=belief)

@@ -1,0 +1,84 @@
+"""Kinds of answer that are easy to misjudge, scored in one batch by the real model.
+
+The rows of cases.jsonl are model-written. One with no reference is a question that the corpus does not answer.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from rag.config import JudgeSettings
+from rag.judges.base import Reply, make_judge
+from rag.judges.claim_judge import Task
+from rag.judges.scoring import score_items
+from rag.models.cache import CallCache
+from rag.records.schema import PASS, Chunk, Item
+
+CASES = list(map(json.loads, Path(__file__).with_name("cases.jsonl").read_text(encoding="utf-8").splitlines()))
+
+
+def item_of(case):
+    item = Item(id=case["kind"], question=case["question"], answer=case["answer"], expected_answer=case["reference"])
+    item.type = item.type if case["reference"] else "not_in_corpus"
+    item.chunks = case["chunks"] and [Chunk(document=str(n), text=text) for n, text in enumerate(case["chunks"])]
+    return item
+
+
+@pytest.fixture(scope="module")
+def judge(cache):
+    return make_judge(JudgeSettings(), cache)
+
+
+@pytest.fixture(scope="module")
+def judged(judge):
+    items = list(map(item_of, CASES))
+    score_items(items, judge, ["correctness", "faithfulness", "precision", "recall"])
+    return items
+
+
+def test_each_case_gets_its_verdict(judged):
+    wrong = []
+    for case, item in zip(CASES, judged, strict=True):
+        found = item.scores | {"abstained": item.abstained, "passes": item.annotation.label == PASS}
+        if any(found[name] != value for name, value in case["expected"].items()):
+            wrong.append((case["kind"], case["answer"], found))
+    assert wrong == []
+
+
+def test_a_row_alone_is_judged_as_in_a_batch(judged, tmp_path):
+    fresh = make_judge(JudgeSettings(), CallCache(tmp_path))
+    for case, together in list(zip(CASES, judged, strict=True))[::20]:
+        alone = item_of(case)
+        score_items([alone], fresh, list(together.scores))
+        assert (alone.scores, alone.claims) == (together.scores, together.claims)
+
+
+def test_the_unsupported_words_are_marked(judge):
+    claim = "The tower was designed by Ada Quill and is covered in gold leaf."
+    [[verdict]] = judge.verify([Task(claim, "Who designed the tower?", ("Ada Quill designed the tower in 1902.",))])
+    marked = " ".join(verdict.unsupported_words)
+    assert "gold" in marked and "Quill" not in marked
+    assert all(words in claim for words in verdict.unsupported_words)
+
+
+def test_a_claim_may_rest_on_two_chunks(judge):
+    chunks = ("The ferry to Holm is run by Skarv Lines.", "It rained.", "The ferry to Holm takes 45 minutes.")
+    task = Task("The ferry to Holm is run by Skarv Lines and takes 45 minutes.", "How do I get to Holm?", chunks)
+    assert judge.verify_joined([task])[0].supported
+    assert not any(verdict.supported for verdict in judge.verify([task])[0])
+
+
+def test_relevancy_tells_whether_the_question_was_answered(judge):
+    question = "Which port does the dashboard listen on?"
+    texts = ["It's port 18888.", "The dashboard shows logs, traces and metrics."]
+    answered, beside = judge.relevancy([Reply(question, text) for text in texts])
+    assert answered.score > 0.75 and beside.score < 0.5
+
+
+def test_an_unmeasured_language_is_named_once(cache, caplog):
+    judge = make_judge(JudgeSettings(), cache)
+    judge.declines([Reply("Wann öffnet das Schwimmbad am Sonntag?", "Das Schwimmbad öffnet um sieben Uhr.")])
+    for _ in range(2):
+        judge.declines([Reply("Milloin uimahalli aukeaa sunnuntaisin?", "Uimahalli aukeaa kello seitsemän aamulla.")])
+    assert ["(fi)" in message for message in caplog.messages if "unmeasured" in message] == [True]

@@ -1,0 +1,125 @@
+"""Values are compared by code, with no model."""
+
+import random
+
+import pytest
+
+from rag.judges.local.values import absent, mismatch, respelled, values
+
+SAME = [
+    ("$2.5M", "$2.5 million"),
+    ("$2,500,000", "2.5 million dollars"),
+    ("EUR 90", "€90"),
+    ("€1.2bn", "1,200 million euros"),
+    ("twenty-five days", "25 days"),
+    ("4.2 per cent", "4.2%"),
+    ("4,2 %", "4.2%"),
+    ("−4.2%", "-4.2%"),
+    ("2029-03-04", "4 March 2029"),
+    ("March 4th, 2029", "4. März 2029"),
+    ("04/03/2029", "4 de marzo de 2029"),
+    ("5 pm", "17:00"),
+    ("9:30 a.m", "09:30"),
+    ("120 minutes", "2 hours"),
+    ("1.5 km", "1,500 metres"),
+    ("2 GB", "2 gigabytes"),
+    ("12 000", "12,000"),
+    ("$8.7 billion", "$8,738 million"),
+    ("v2.1.0", "2.1.0"),
+]
+DIFFERENT = [
+    ("4.2%", "-4.2%"),
+    ("$3 million", "-$3 million"),
+    ("< 5 bar", "> 5 bar"),
+    ("$90", "€90"),
+    ("90 euros", "£90"),
+    ("$2.5B", "$2.5M"),
+    ("2.5 billion", "2.5 million"),
+    ("5 mg", "5 g"),
+    ("30 days", "30 minutes"),
+    ("10 MB", "10 GB"),
+    ("2029-04-03", "2029-03-04"),
+    ("4 March 2030", "4 March 2029"),
+    ("5 am", "17:00"),
+    ("C#", "C++"),
+    ("version 2.1", "version 2.10"),
+    ("2.1", "2.10"),
+    ("3.11.2", "3.11.4"),
+    ("MAX_LOG_COUNT", "MAX_TRACE_COUNT"),
+    ("QueueReader", "QueueWriter"),
+    ("`--dry-run`", "`--dry-start`"),
+]
+QUESTION = "What is it?"
+
+
+@pytest.mark.parametrize(("one", "other"), SAME)
+def test_another_spelling_is_the_same_value(one, other):
+    claim, passage = f"It is {one} here.", f"It is {other} here."
+    assert respelled(claim, passage) == passage
+    assert absent(claim, passage, QUESTION) == absent(passage, claim, QUESTION) == []
+    assert mismatch(claim, passage, QUESTION) is mismatch(passage, claim, QUESTION) is None
+
+
+@pytest.mark.parametrize(("one", "other"), DIFFERENT + [pair[::-1] for pair in DIFFERENT])
+def test_a_changed_value_is_caught(one, other):
+    claim, passage = f"It is {one} here.", f"It is {other} here."
+    assert respelled(claim, passage) == claim
+    assert absent(claim, passage, QUESTION)
+    assert mismatch(claim, passage, QUESTION)
+
+
+@pytest.mark.parametrize(
+    ("claim", "passage"),
+    [
+        ("Sales fell by 4.2%.", "The change in sales was -4.2%."),
+        ("Over 3,000 people came.", "3,214 people came."),
+        ("Revenue was $1.6 billion.", "In millions of dollars. Revenue: 1,577"),
+        ("The margin was 68%.", "The margin was 0.68."),
+        ("It opened on 4 March.", "It opened on 4 March 2029."),
+        ("It opened in 2029.", "It opened on 2029-03-04."),
+        ("It takes 5-10 minutes.", "It takes 5 to 10 minutes."),
+        ("It opens at 4:00 pm.", "Monday: 16:0-21:0"),
+        ("There are two ways.", "You can write or call."),
+        ("It is on YouTube.", "It is on Youtube."),
+    ],
+)
+def test_what_is_not_plainly_wrong_is_left_to_the_model(claim, passage):
+    assert absent(claim, passage, "") == []
+
+
+def test_a_figure_of_its_own_is_absent_unless_the_question_gave_it():
+    assert absent("It cost 47 euros in 2031.", "It cost 12 euros.", "What did it cost in 2031?") == ["47 euros"]
+
+
+def test_an_unasked_detail_of_the_reference_is_no_mismatch():
+    assert mismatch("In Oslo, a city of 700,000.", "In Oslo, where it moved in 1990.", "Where is it?") is None
+
+
+def test_a_worked_sum_must_reach_the_reference():
+    assert mismatch("310 / 420 = 0.738", "0.74", "What is the ratio?") is None
+    assert mismatch("310 / 520 = 0.596", "0.74", "What is the ratio?")
+
+
+def test_any_text_agrees_with_itself():
+    rng = random.Random(0)
+    parts = [
+        *"0123456789" * 2,
+        *" .,:-/$€%<>_ " * 2,
+        " May ",
+        "pm",
+        " km",
+        "M",
+        " million",
+        "v",
+        "٣",
+        "五",
+        "²",
+        "Ab",
+        " nan",
+    ]
+    for _ in range(1500):
+        text = "".join(rng.choices(parts, k=rng.randint(1, 14)))
+        assert all(text[value.start :].startswith(value.text) for value in values(text))
+        assert absent(text, text, "") == [], text
+        assert mismatch(text, text, "") is None, text
+        assert respelled(text, text) == text
