@@ -62,16 +62,32 @@ def read_marks(answer: str, sources: Sources) -> Marked:
         candidates = [[] for _ in lines]
     marked, above = Marked(), range(0)
     inline: set[int] = set()  # the sentences with marks of their own
+    after_code = False
     for number, (line, found) in enumerate(zip(answer.split("\n"), candidates, strict=True)):
-        if number not in listed:
+        if not line.strip():
+            continue
+        is_code = set(lines[number].strip()) == {"`"}
+        if is_code:
+            _add_code(line.strip(), marked.sentences, after_code)
+            marks = []
+        elif number not in listed:
             marks = list(_in_sentences(line, found, marked.sentences))
             inline.update(mark.sentences.start for mark in marks)
         else:
             above = range(above.stop, len(marked.sentences)) or above
             marks = [Found(*mark, above) for each in found for mark in each.marks if inline.isdisjoint(above)]
         marked.marks += marks
+        after_code = is_code
     marked.marks = [mark for mark in marked.marks if mark.sentences]
     return marked
+
+
+def _add_code(line: str, sentences: list[str], after_code: bool) -> None:
+    """A block of code is one sentence, together with any that leads into it with a colon."""
+    if sentences and (after_code or sentences[-1].endswith(":")):
+        sentences[-1] += f" {line}"
+    else:
+        sentences.append(line)
 
 
 def _source_lines(lines: list[str], sources: Sources) -> set[int]:

@@ -96,6 +96,19 @@ def test_an_address_is_kept_without_its_query():
     assert chunk.aliases == ["https://example.org/a"]
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "It is red. Pay so [1]:\n\n```python\nimport tolls\n\ntolls.pay(5)\n```\n\nThat is all.",
+        "It is red. Pay so:\n```python\nimport tolls\ntolls.pay(5)\n```\n[1]\nThat is all.",
+    ],
+)
+def test_a_mark_before_or_after_a_block_of_code_stands_for_all_of_it(answer):
+    marked = read(answer)
+    assert marked.sentences == ["It is red.", "Pay so: ```python import tolls tolls.pay(5) ```", "That is all."]
+    assert [mark.sentences for mark in marked.marks] == [range(1, 2)]
+
+
 PIECES = [*"[]()^,.:-`#\n 12a", "```", "doc", "Sources:", "tolls.md", "https://x.org", "[1]", "Source: ", "【", "²"]
 
 
