@@ -40,7 +40,7 @@ class Table:
         lines = [one_line(self.caption)] if self.rows else [self.if_empty]
         for row in self.rows:
             for place, (heading, cell) in enumerate(zip(self.header, _cells(row), strict=True)):
-                lines.append("    " * bool(place) + one_line(f"{heading}: {cell.text} {cell.detail}"))
+                lines.append("    " * bool(place) + one_line(f"{heading}: {_in_one_line(cell)}"))
         return "\n".join(filter(None, lines))
 
     def _repr_html_(self) -> str:
@@ -54,6 +54,12 @@ class Table:
         body = "\n".join(lines) if self.rows else self.if_empty
         warnings = [f"Warning: {warning}" for warning in self.warnings]
         return CONTROL.sub("", "\n".join(filter(None, [*warnings, self.caption, body, *self.notes])))
+
+
+def _in_one_line(cell: Cell) -> str:
+    """A name and the sentence that explains it need a stop between them."""
+    explained = cell.text[-1:].isalnum() and cell.detail.endswith(".")
+    return f"{cell.text}{'.' * explained} {cell.detail}"
 
 
 def _cells(row: Sequence[object]) -> Iterable[Cell]:

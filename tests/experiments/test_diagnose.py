@@ -147,3 +147,19 @@ def test_a_proved_stage_comes_before_a_suspected_one_unless_it_recovers_little(r
     found = Diagnosis(DiagnoseRecord(created=created, run="run", run_hash="", items=rows))
     assert found.first == first
     assert found.table().frame.failures.sum() == 10
+
+
+@pytest.mark.parametrize(
+    ("passes", "stage"),
+    [
+        ({"cited passage": True, "deeper search": False}, "other chunks"),
+        ({"cited passage": False, "deeper search": True}, "generator"),
+        ({"deeper search": True}, "search"),
+    ],
+)
+def test_other_chunks_are_blamed_only_if_taking_them_away_helps(passes, stage):
+    repaired = {name: Attempt(passed=passed) for name, passed in passes.items()}
+    row = Retried(id="q", question="?", failed=True, unchanged=Attempt(passed=False), repaired=repaired)
+    found = Diagnosis(DiagnoseRecord(created=made_up.run().record.created, run="run", run_hash="", items=[row]))
+    assert found.first == stage
+    assert f"stage: {stage}. " in repr(found)

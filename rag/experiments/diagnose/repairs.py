@@ -129,8 +129,10 @@ def blame(row: Retried) -> tuple[Stage, bool]:
     if NO_DECLINING in recovered:
         return DECLINES_TOO_OFTEN, True
     retrieval = SEARCH if row.indexed else INDEX
-    if recovered:
-        return (OTHER_CHUNKS if row.had_passage else retrieval), True
+    if recovered and not (row.had_passage and CITED_PASSAGE.name in row.repaired):
+        return retrieval, True
+    if CITED_PASSAGE in recovered:  # a deeper search brings more of the other chunks, so it can't show this
+        return OTHER_CHUNKS, True
     if row.had_passage:
         forced = row.repaired.get(NO_DECLINING.name)
         return (DECLINES_TOO_OFTEN if forced and forced.declined else GENERATOR), False
