@@ -2,22 +2,28 @@
 
 python scripts/damage.py
 
-It is kept small, for a CPU. The extractive reader answers the sample corpus's first six factual questions. A fault that
-needs a language model gets a small one, and four questions. Set RAG_CACHE to keep the models' replies for another time.
+It is kept small, for a CPU, and is done on two corpora. The extractive reader answers the first six factual questions.
+A fault that needs a language model gets a small one, and four questions. Set RAG_CACHE to keep the models' replies.
 """
 
 import json
+import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import rag
 from rag.analysis.rows import passed
+from rag.tabular.questions import load_questions
 
-SAMPLE = (Path(__file__).parents[1] / "data" / "sample").as_posix()
+ROOT = Path(__file__).parents[1]
+CORPORA = {
+    "The tutorial's pages": ("examples/assistant/docs", "examples/assistant/questions.csv"),
+    "The sample speeches": ("data/sample/speeches", "data/sample/questions.json"),
+}
 READER = "deepset/roberta-base-squad2"
 SOUND = f"""
-corpus.path = "{SAMPLE}/speeches"
+corpus.path = "documents"
 questions.test = "questions.json"
 store.kind = "memory"
 chunking = {{ size = 50, overlap = 0 }}
@@ -38,7 +44,7 @@ class Damage(NamedTuple):
 
 
 DAMAGES = [
-    Damage("one document of twelve indexed", "index", phase=1),
+    Damage("only one document indexed", "index", phase=1),
     Damage("one chunk of ten words", "search", ("chunking.size=10", "retrieval.top_k=1")),
     Damage("noise put before each query", "search", (f"embeddings.query_prefix={NOISE}",)),
     Damage("noise put before each chunk", "search", (f"embeddings.passage_prefix={NOISE * 3}",)),
@@ -61,10 +67,11 @@ def passes(run: rag.Run) -> str:
     return f"{sum(bool(passed(item)) for item in run.items)} of {len(run.items)}"
 
 
-def main(folder: Path) -> None:
-    questions = json.loads(Path(SAMPLE, "questions.json").read_text(encoding="utf-8"))
-    factual = [question for question in questions if question["type"] == "factual"][:FOR_THE_READER]
-    (folder / "questions.json").write_text(json.dumps(factual), encoding="utf-8")
+def check(folder: Path, documents: str, test_set: str) -> None:
+    shutil.copytree(ROOT / documents, folder / "documents")
+    questions = load_questions(ROOT / test_set).questions
+    factual = [question.model_dump(exclude_defaults=True) for question in questions if question.type == "factual"]
+    (folder / "questions.json").write_text(json.dumps(factual[:FOR_THE_READER]), encoding="utf-8")
     right = 0
     print("| damage | passes | damaged stage | named first | failures by stage (recovered) |\n|---|---|---|---|---|")
     for damage in DAMAGES:
@@ -79,5 +86,7 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        main(Path(scratch))
+    for title, files in CORPORA.items():
+        print(f"\n## {title}\n")
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            check(Path(scratch), *files)
