@@ -89,10 +89,12 @@ class Study(Workspace):
         return PipelineSystem(self.settings(phase), self).query_engine(knowledge_base(self, phase))
 
     def question(self, id: str | None = None) -> Question:
-        """One of the questions that a phase asks. With no id, the first that has a reference answer and a source."""
+        """One of the questions that a phase asks. With no id, a simple one: factual, with a reference and a source."""
         questions = self.questions(self.settings().questions.test, self.corpus).questions
         if id is None:
-            return max(questions, key=lambda question: (bool(question.references), bool(question.documents)))
+            return max(
+                questions, key=lambda each: (bool(each.references), bool(each.documents), each.type == "factual")
+            )
         by_id = {question.id: question for question in questions}
         if str(id) not in by_id:
             raise InputError(f"The test set has no question {id}. The nearest is {nearest(str(id), by_id)}.")

@@ -1,7 +1,6 @@
 """The judge's network: an entailment model, with one output for each task and two for each token."""
 
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,6 @@ def encode(tokenizer: Any, pairs: list[tuple[str, str]], **padding: Any) -> Any:
     return tokenizer(firsts, seconds, padding=True, **options, **padding)
 
 
-@cache
 def _load(base: str, weights: Path, precision: str) -> tuple[Any, Any, Heads]:
     tokenizer, model = hub.load(base, "AutoModelForSequenceClassification", precision, adapter=weights)
     heads = Heads(model.config.hidden_size)
