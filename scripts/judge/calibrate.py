@@ -1,6 +1,6 @@
 """Turn the trained network's logits into probabilities: python scripts/judge/calibrate.py ../shared/labels/train
 
-It reads only the groups kept for calibration and WiCE's development set, none of which the network was trained on.
+It reads the groups kept for calibration, WiCE's development set and newly drawn examples: none that trained it.
 """
 
 import argparse
@@ -9,8 +9,10 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+import invented
 import numpy as np
 import public
+import reworded
 from public import Row
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -21,6 +23,7 @@ from rag.judges.local.model import WEIGHTS, Model
 from rag.models.cache import CallCache
 
 SEED = 0
+UNUSED_SEED = 100  # by training
 
 
 class Point(NamedTuple):
@@ -76,6 +79,22 @@ def supported_points(folder: Path, model: Model) -> list[Point]:
                 label = not any(a < at + len(claim) and b > at for a, b in row["unsupported_spans"])
             vetoed = bool(values.absent(claim, check.text, check.question))
             found.append(Point(name, support.features(check, finding), label, row["id"], vetoed))
+    return found + invented_points(model)
+
+
+def invented_points(model: Model) -> list[Point]:
+    """Newly drawn claims of the hard kinds, which the public sets have few of."""
+    drawn = [one for one in reworded.examples(UNUSED_SEED) + invented.examples(UNUSED_SEED, 0.2) if one.marks]
+    examples = public.some(Random(SEED), [one for one in drawn if "supported" in one.labels], 200)
+    found = []
+    for n, (one, reading) in enumerate(zip(examples, model.read([one.pair for one in examples]), strict=True)):
+        evidence, question, claim = one.pair[0], one.pair[1][: one.start], one.pair[1][one.start :]
+        check, finding = (
+            support.Check(claim, question, (evidence,)),
+            support.Finding(claim, evidence, one.start, reading),
+        )
+        vetoed = bool(values.absent(claim, evidence, question))
+        found.append(Point("invented", support.features(check, finding), bool(one.labels["supported"]), str(n), vetoed))
     return found
 
 

@@ -64,8 +64,8 @@ def _quantity(rng: Random, kind: str) -> Value:
     if kind == "percent":
         return Value(f"{decimal}%", f"{decimal} per cent", f"{rng.choice([other, round(decimal + 0.3, 1)])}%")
     if kind == "signed":
-        right, wrong = rng.sample([decimal, -decimal], 2)
-        return Value(f"{right}%", f"{right} percent", f"{wrong}%")
+        figure, opposite = rng.sample([decimal, -decimal], 2)
+        return Value(f"{figure}%", f"{figure} percent", f"{opposite}%")
     if kind == "bound":
         return Value(*(f"{word} {n}" for word in rng.choice(BOUNDS)))
     n = rng.randint(1025, 30000) if kind == "port" else n

@@ -15,16 +15,16 @@ from public import Row
 from rag.judges.local.text import sentences
 
 SEED = 0
-# Each file, and the most rows taken from it, so that measuring takes about half an hour on one core.
+# Each file, and the most rows taken from it, so that measuring takes about an hour on one core.
 SAMPLES = {
     "train/correct_evouna": 400,
     "train/correct_diverqa": 200,
     "train/correct_nq301": 400,
     "measure/correct_financebench": 300,
-    "grounded_ragtruth": 160,
+    "grounded_ragtruth": 120,
     "grounded_wice": 170,
-    "grounded_mtrag": 140,
-    "measure/grounded_memerag": 240,
+    "grounded_mtrag": 100,
+    "measure/grounded_memerag": 200,
     "preference": 142,
 }
 XQUAD_PAIRS = 120

@@ -67,8 +67,8 @@ def facts(rng: Random, phrases: Phrases) -> list[Fact]:
         value = draw(rng, kind)
         stated, answer = rng.choice([(one, other), (one, other), (other, one), (one, one)])
         same = value.same if phrases is ENGLISH and rng.random() < 0.4 else value.text
-        texts = (stated.format(v=value.text), answer.format(v=same), answer.format(v=value.wrong))
-        found.append(Fact(question, *map(capital, texts), topic, value))
+        right, wrong = capital(answer.format(v=same)), capital(answer.format(v=value.wrong))
+        found.append(Fact(question, capital(stated.format(v=value.text)), right, wrong, topic, value))
     return found
 
 
@@ -275,9 +275,9 @@ def series(rng: Random) -> Examples:
         table = [keys, ["---"] * 3, *([row[key] for key in keys] for row in rows)]
         prose = " ".join(say(told, (row["name"], row[column])) for row in rows)
         passage = rng.choice([json.dumps(rows), prose, *["\n".join(f"| {' | '.join(row)} |" for row in table)] * 2])
-        wrong, short = rng.choice([v, extra]), rng.random() < 0.2
+        miss, short = rng.choice([v, extra]), rng.random() < 0.2
         yield claim(question, u if short else say(form, (a, u)), passage)
-        yield claim(question, wrong if short else say(form, (a, wrong)), passage, wrong, True)
+        yield claim(question, miss if short else say(form, (a, miss)), passage, miss, True)
 
 
 def calculations(rng: Random) -> Examples:

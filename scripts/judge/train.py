@@ -18,6 +18,7 @@ import invented
 import peft
 import public
 import recombined
+import reworded
 import torch
 import transformers
 from public import Example
@@ -48,7 +49,17 @@ def mixed(labels: Path) -> list[Example]:
     return again + invented.examples(SEED + 1) + recombined.examples(labels, SEED + 1)
 
 
-STAGES = [Stage(lambda labels: public.examples(labels, SEED), 1.0, 0.7), Stage(mixed, 0.8, 0.05)]
+def harder(labels: Path) -> list[Example]:
+    rng = random.Random(SEED + 2)
+    again = rng.sample(public.examples(labels, SEED + 2), 2400) + rng.sample(recombined.examples(labels, SEED + 2), 600)
+    return again + invented.examples(SEED + 2, share=0.2) + reworded.examples(SEED + 2)
+
+
+STAGES = [
+    Stage(lambda labels: public.examples(labels, SEED), 1.0, 0.7),
+    Stage(mixed, 0.8, 0.05),
+    Stage(harder, 0.6, 0.02),
+]
 
 
 def start(earlier: Path | None) -> tuple[Any, Heads]:
@@ -120,7 +131,7 @@ def train(model: Any, heads: Heads, number: int, labels: Path, checkpoint: Path)
         share = stage.first + (stage.last - stage.first) * step / len(plan)
         optimizer.param_groups[0]["lr"] = RATE * min(step / WARM_UP, 1) * share
         found = losses(tokenizer, model, heads, batch)
-        (sum(loss for _, loss in found) / 16).backward()
+        (torch.stack([loss for _, loss in found]).sum() / 16).backward()
         torch.nn.utils.clip_grad_norm_(trained.values(), 1.0)
         optimizer.step()
         optimizer.zero_grad()

@@ -16,12 +16,26 @@ CLAIMS = {
     "Dr. Lee said salt and pepper were dear.": ["Dr. Lee said salt and pepper were dear."],
     "Rents rose. The documents don't say by how much.": ["Rents rose."],
     "No.": ["No."],
+    "| max_key | 250 bytes |": ["| max_key | 250 bytes |"],
+    "The limit is set when the pool is opened:\n```\nopen(limit=2)\n```": [
+        "The limit is set when the pool is opened.",
+        "open(limit=2)",
+    ],
+    "Hi! Please contact support.": ["Please contact support."],
     "No. Rents fell.": ["No. Rents fell."],
     "When rates rose, banks and insurers were hit.": ["When rates rose, banks and insurers were hit."],
     "I apologise for the confusion. Rents rose.": ["Rents rose."],
     "利率上升了。房租下降了。": ["利率上升了。", "房租下降了。"],
     "| Town | Rent |\n|---|---|\n| Arley | 900 |": ["Town: Arley, Rent: 900."],
 }
+
+
+def test_a_wrapped_line_and_a_dotted_name_stay_in_their_sentence():
+    wrapped = "The cache is written to the disk once a minute, unless you call\nstore.Flush() yourself.\nIt is small."
+    assert [one.text for one in candidates(wrapped)] == list(pieces(wrapped))
+    assert pieces(wrapped) == (wrapped.replace("\n", " ", 1).partition("\n")[0], "It is small.")
+    listed = "- the first of these items is a long one, and it has no full stop\n- the second"
+    assert len(list(candidates(listed))) == 2
 
 
 def test_splitting(cache):

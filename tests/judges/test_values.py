@@ -123,3 +123,16 @@ def test_any_text_agrees_with_itself():
         assert absent(text, text, "") == [], text
         assert mismatch(text, text, "") is None, text
         assert respelled(text, text) == text
+
+
+@pytest.mark.parametrize(
+    ("answer", "wrong"),
+    [
+        ("Pass `wait=0`.", ("wait=0", "wait=None")),
+        ("Pass `delay=None`.", ("delay=None", "wait=None")),
+        ("Use `Pool(size=3, wait=None)`, not `wait=0`.", None),
+        ("Set wait to None.", None),
+    ],
+)
+def test_a_setting_in_code_is_compared_by_name_and_value(answer, wrong):
+    assert mismatch(answer, "Use `Pool(wait=None)`.", "How do I wait for ever?") == wrong

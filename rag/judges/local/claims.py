@@ -29,6 +29,7 @@ _BULLET = re.compile(r"(?:[-*+•–>]|\d{1,2}[.)]|step \d+[:.])\s+", re.IGNOREC
 _CLAUSE = re.compile(r".+?(?:[,;:] |[，、；：،]|$)")
 BARE = 6  # the size of a "Yes." or "Nein.", which is read with the sentence after it
 HEADING = 30
+ASSERTED = 0.65  # over a half, since small talk taken for a claim can fail a right answer
 
 
 class Candidate(NamedTuple):
@@ -67,19 +68,35 @@ def candidates(text: str) -> Iterator[Candidate]:
         heading = heading if bullet or not line else ""
 
 
+def _prose(text: str) -> list[Candidate]:
+    """The candidates outside blocks of code. What leads into a block is a sentence, and so is a lone heading or row."""
+    prose = without_citations(_FENCE.sub("\n", re.sub(r":(?=\s*```)", ".", text)))
+    whole = [Candidate("", " ".join(prose.split()))] if re.search(r"\w", prose) else []
+    return list(candidates(prose)) or whole
+
+
 def _asserted(candidate: Candidate, reading: Reading) -> str:
     """The sentence from its first clause that asserts something."""
     offset = len(candidate.read) - len(candidate.text)
     for clause in _CLAUSE.finditer(candidate.text):
-        if reading.belief("asserted", offset + clause.start(), offset + clause.end()) >= 0.5:
+        if reading.belief("asserted", offset + clause.start(), offset + clause.end()) >= ASSERTED:
             return candidate.text[clause.start() :]
     return ""
 
 
+def _claims(read: list[tuple[Candidate, Reading]], code: list[str]) -> list[str]:
+    """A text that does not decline says something. "Ask at the desk" may be small talk, or the whole answer."""
+    found = [text for one, reading in read if (text := _asserted(one, reading))] + code
+    if found or not read:
+        return list(dict.fromkeys(found))
+    likeliest, _ = max(read, key=lambda pair: pair[1].belief("asserted", 0, len(pair[0].read)))
+    return [likeliest.text]
+
+
 def split(texts: list[str], model: Model) -> list[list[str]]:
-    """Each text's claims, in its own words. A block of code is one claim."""
-    proposed = [list(candidates(without_citations(_FENCE.sub("\n", text)))) for text in texts]
+    """The claims of texts that don't decline, in their own words. A block of code is one claim."""
+    proposed = list(map(_prose, texts))
     readings = iter(model.read([sentence(one.read) for found in proposed for one in found], "Finding claims"))
-    claims = [[_asserted(one, next(readings)) for one in found] for found in proposed]
-    blocks = [[" ".join(block.split()) for block in _FENCE.findall(text)] for text in texts]
-    return [list(dict.fromkeys(filter(None, said + code))) for said, code in zip(claims, blocks, strict=True)]
+    read = [[(one, next(readings)) for one in found] for found in proposed]
+    blocks = [[" ".join(block.split()) for block in _FENCE.findall(text) if block.strip()] for text in texts]
+    return list(map(_claims, read, blocks))

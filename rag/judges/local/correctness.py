@@ -12,7 +12,8 @@ MISMATCHED = 0.05  # the most that an answer with a wrong value is given
 
 def _texts(reply: Reply) -> tuple[str, str]:
     reference = without_citations(reply.reference)
-    return values.respelled(without_citations(reply.text), reference), reference
+    answer = values.respelled(without_citations(reply.text), reference)
+    return answer, values.respelled(reference, answer)
 
 
 def read(replies: list[Reply], model: Model) -> list[Reading]:

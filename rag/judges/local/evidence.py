@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from rag.judges.local.text import sentences, size, terms, weight
+from rag.judges.local.text import sentences, size, terms, unwrapped, weight
 
 PIECE = 320
 WINDOW = 640
@@ -28,7 +28,7 @@ def pieces(passage: str) -> tuple[str, ...]:
 def named_cells(passage: str) -> Iterator[str]:
     """The passage's lines, with each cell of a table beside its column's name."""
     names: list[str] = []
-    for line in passage.splitlines():
+    for line in unwrapped(passage).splitlines():
         cells = [cell.strip() for cell in re.split(r"[|\t]", line.strip().strip("|"))]
         if len(cells) > 1 and _RULE.fullmatch(line):
             continue

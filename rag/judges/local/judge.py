@@ -18,6 +18,7 @@ from rag.records.schema import Rating, Verdict
 MEASURED = ("en", "de", "es", "fr", "hi", "ru", "zh", "ar")
 # Besides the passage with most of a claim's words, a few are worth the model's time if they have nearly as many.
 MOST_PASSAGES, RUNNER_UP, MARGIN = 3, 0.5, 0.2
+DOUBT = 2  # as a logit
 
 
 class LocalJudge(ClaimJudge):
@@ -39,8 +40,13 @@ class LocalJudge(ClaimJudge):
 
     def declines(self, replies: list[Reply]) -> list[bool]:
         self._name_unmeasured(replies)
-        readings = correctness.read(replies, self.model)
-        return [not r.text.strip() or found.logits["declines"] > 0 for r, found in zip(replies, readings, strict=True)]
+        logits = [found.logits["declines"] for found in correctness.read(replies, self.model)]
+        # The pass for correctness serves, unless it is in doubt: a reference can sway it.
+        again = [n for n, logit in enumerate(logits) if abs(logit) < DOUBT and replies[n].reference]
+        alone = correctness.read([Reply(replies[n].question, replies[n].text) for n in again], self.model)
+        for n, found in zip(again, alone, strict=True):
+            logits[n] += found.logits["declines"]
+        return [not reply.text.strip() or logit > 0 for reply, logit in zip(replies, logits, strict=True)]
 
     def split(self, replies: list[Reply]) -> list[list[str]]:
         return claims.split([reply.text for reply in replies], self.model)

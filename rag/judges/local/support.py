@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from rag.judges.local import pairs, values
 from rag.judges.local.evidence import pieces, window
 from rag.judges.local.model import Model, Reading, calibrated
-from rag.judges.local.text import overlap, size, terms, weight
+from rag.judges.local.text import overlap, size
 from rag.records.schema import Verdict
 
 BARE = 80  # a passage of this size, such as "25 days" or "No", may say something only together with its question
 MOST_PARTIAL = 0.9
-MOST_MISSING = 8
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def examine(checks: list[Check], model: Model) -> list[Finding]:
     claims = [values.respelled(check.claim, check.text) for check in checks]
     windows = [window(claim, check.question, check.passages) for claim, check in zip(claims, checks, strict=True)]
     inputs = [
-        pairs.support(check.question, claim, _in_context(evidence, check.question))
+        pairs.support(check.question, claim, _in_context(values.respelled(evidence, claim), check.question))
         for check, claim, evidence in zip(checks, claims, windows, strict=True)
     ]
     starts = [len(pairs.support(check.question, "", "")[1]) for check in checks]
@@ -53,13 +52,8 @@ def _in_context(evidence: str, question: str) -> str:
 
 
 def features(check: Check, finding: Finding) -> dict[str, float]:
-    """The model reads a window only, so it is joined by a count of the words that are nowhere in the passages."""
-    missing = terms(finding.claim) - terms(check.text) - terms(check.question)
-    return {
-        "logit": finding.reading.logits["supported"],
-        "worst_word": max(finding.reading.over("unsupported", finding.start, 10**6), default=0),
-        "missing": min(weight(missing), MOST_MISSING) / MOST_MISSING,
-    }
+    shared = overlap(finding.claim, finding.evidence, check.question)
+    return {"logit": finding.reading.logits["supported"], "overlap": shared}
 
 
 def verdicts(checks: list[Check], model: Model) -> list[Verdict]:

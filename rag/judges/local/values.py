@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import product
 from typing import Any
 
 from rag.judges.local.text import terms, weight
@@ -51,6 +52,7 @@ _IDENTIFIER = re.compile(
     r"(?a)(?<![\w-])(?:[A-Z](?:\+\+|#)|--[a-z][\w-]+|[A-Z]{2,}-\d+\b|"
     r"[A-Za-z]\w+(?:(?:_|::?|\.(?=[a-z]\w\w))[A-Za-z]\w*)+|[A-Za-z][a-z]{2,}(?:[A-Z][a-z\d]+)+)"
 )
+_SETTING = re.compile(r"""(?a)\b([A-Za-z_]\w{2,})=["']?(\w+(?:\.\w+)*)""")
 
 
 @dataclass(frozen=True)
@@ -308,11 +310,24 @@ def absent(claim: str, passage: str, question: str) -> list[str]:
     return [v.text for v in values(claim) if not _possible(v, f"{passage}\n{question}", alike)]
 
 
+def _other_setting(answer: str, reference: str) -> tuple[str, str] | None:
+    """Of code such as `retries=3`: the answer gives that name another value, or that value to another name."""
+    given, wanted = ([(a, b.removesuffix(".0")) for a, b in _SETTING.findall(text)] for text in (answer, reference))
+    if set(given) & set(wanted):
+        return None
+    for (name, value), rival in product(wanted, given):
+        if rival[0] == name or (rival[1] == value and name not in answer):
+            return "=".join(rival), f"{name}={value}"
+    return None
+
+
 def mismatch(answer: str, reference: str, question: str) -> tuple[str, str] | None:
     """A value of the answer and the reference's value that it gets wrong, where that is beyond doubt.
 
     A reference may hold details that weren't asked for, so an answer that has any of its values is left to the model.
     """
+    if setting := _other_setting(answer, reference):
+        return setting
     alike = _alike(answer, f"{reference} {question}")
     wanted = [value for value in values(reference) if not any(same(value, given) for given in values(question))]
     if any(_possible(value, answer, alike) for value in wanted):
