@@ -83,3 +83,9 @@ def test_an_unmeasured_language_is_named_once(cache, caplog):
     for _ in range(2):
         judge.declines([Reply("Milloin uimahalli aukeaa sunnuntaisin?", "Uimahalli aukeaa kello seitsemän aamulla.")])
     assert ["(fi)" in message for message in caplog.messages if "unmeasured" in message] == [True]
+
+
+@pytest.mark.parametrize("question", ["", "Who owns the gym?"])
+def test_a_statement_beside_the_question_is_no_refusal(judge, question):
+    texts = ["The viaduct was rebuilt in stone after the flood of 1884.", "She later moved to Ghent and taught music."]
+    assert judge.declines([Reply(question, text) for text in texts]) == [False, False]

@@ -6,6 +6,7 @@ from rag.judges.local.text import clip
 Pair = tuple[str, str]
 QUESTION, REPEATED_QUESTION = 240, 130
 ANSWER, REFERENCE, CLAIM = 620, 420, 500
+ANY_QUESTION = "What happened?"  # after no question at all, the model takes a statement for a refusal
 
 
 def answered(question: str, text: str, most: int = QUESTION) -> str:
@@ -14,6 +15,7 @@ def answered(question: str, text: str, most: int = QUESTION) -> str:
 
 def reply(question: str, answer: str, reference: str = "") -> Pair:
     """For whether an answer declines, and whether it is correct or, with no reference, relevant."""
+    question = question.strip() or ANY_QUESTION
     said = answered(question, excerpt(answer, reference, question, ANSWER))
     if not reference:
         return said, "The question is answered."
