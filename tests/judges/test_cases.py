@@ -89,3 +89,8 @@ def test_an_unmeasured_language_is_named_once(cache, caplog):
 def test_a_statement_beside_the_question_is_no_refusal(judge, question):
     texts = ["The viaduct was rebuilt in stone after the flood of 1884.", "She later moved to Ghent and taught music."]
     assert judge.declines([Reply(question, text) for text in texts]) == [False, False]
+
+
+def test_a_refusal_of_a_yes_or_no_question_is_not_a_no(judge):
+    texts = ["The documents do not mention that.", "The context does not say.", "No, it isn't.", "It has no sauna."]
+    assert judge.declines([Reply("Does the gym have a sauna?", text) for text in texts]) == [True, True, False, False]

@@ -21,7 +21,7 @@ CLAIMS = {
         "The limit is set when the pool is opened.",
         "open(limit=2)",
     ],
-    "Hi! Please contact support.": ["Please contact support."],
+    "Hello there! Please contact support.": ["Please contact support."],
     "No. Rents fell.": ["No. Rents fell."],
     "When rates rose, banks and insurers were hit.": ["When rates rose, banks and insurers were hit."],
     "I apologise for the confusion. Rents rose.": ["Rents rose."],

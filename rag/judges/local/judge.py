@@ -6,7 +6,7 @@ from collections import Counter
 from rag.config import JudgeSettings
 from rag.judges.base import Reply
 from rag.judges.claim_judge import ClaimJudge, Task
-from rag.judges.local import claims, correctness, support
+from rag.judges.local import claims, correctness, declining, support
 from rag.judges.local.model import BASE, Model, calibrated
 from rag.judges.local.support import Check
 from rag.judges.local.text import overlap
@@ -18,7 +18,6 @@ from rag.records.schema import Rating, Verdict
 MEASURED = ("en", "de", "es", "fr", "hi", "ru", "zh", "ar")
 # Besides the passage with most of a claim's words, a few are worth the model's time if they have nearly as many.
 MOST_PASSAGES, RUNNER_UP, MARGIN = 3, 0.5, 0.2
-DOUBT = 2  # as a logit
 
 
 class LocalJudge(ClaimJudge):
@@ -40,13 +39,7 @@ class LocalJudge(ClaimJudge):
 
     def declines(self, replies: list[Reply]) -> list[bool]:
         self._name_unmeasured(replies)
-        logits = [found.logits["declines"] for found in correctness.read(replies, self.model)]
-        # The pass for correctness serves, unless it is in doubt: a reference can sway it.
-        again = [n for n, logit in enumerate(logits) if abs(logit) < DOUBT and replies[n].reference]
-        alone = correctness.read([Reply(replies[n].question, replies[n].text) for n in again], self.model)
-        for n, found in zip(again, alone, strict=True):
-            logits[n] += found.logits["declines"]
-        return [not reply.text.strip() or logit > 0 for reply, logit in zip(replies, logits, strict=True)]
+        return declining.declines(replies, self.model)
 
     def split(self, replies: list[Reply]) -> list[list[str]]:
         return claims.split([reply.text for reply in replies], self.model)
