@@ -2,6 +2,7 @@ import pytest
 
 from rag.config import parse_settings
 from rag.errors import InputError
+from rag.study import Study
 
 FILE = "[retrieval]\ntop_k = 3\n[phases.3.retrieval]\ntop_k = 5\n"
 
@@ -58,3 +59,13 @@ def test_a_key_is_refused_as_a_setting_and_not_repeated(setting):
     with pytest.raises(InputError) as error:
         parse_settings("", "f", overrides=[f"generator.{setting}"])
     assert "sk-secret" not in str(error.value)
+
+
+def test_a_settings_file_can_be_kept_outside_its_study(tmp_path):
+    (tmp_path / "examples").mkdir()
+    file = tmp_path / "examples" / "other.toml"
+    file.write_text('[study]\nfolder = ".."\n', encoding="utf-8")
+    study = Study.load(file)
+    assert (study.root, study.settings_file) == (tmp_path.resolve(), file.resolve())
+    with pytest.raises(InputError, match=r"other\.toml, study\.folder: .*nowhere is not a folder"):
+        Study.load(file, ["study.folder=nowhere"])

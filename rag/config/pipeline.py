@@ -87,6 +87,8 @@ class Abstention(Section):
     """The answerability model, such as `deepset/roberta-base-squad2`. Any SQuAD 2 model will do."""
     threshold: float = 0.0
     """The pipeline declines if no chunk reaches this score."""
+    precision: Literal["int8", "exact"] = "int8"
+    """Of the answerability model. `exact` is slower, and gives the same scores on every processor."""
 
 
 class Prompt(Section):

@@ -70,9 +70,10 @@ class ModelSettings(Endpoint):
     """A Hugging Face chat, sequence-to-sequence or question-answering model, or the endpoint's name for a model."""
     max_tokens: int = Field(120, ge=1)
     """The longest answer, in tokens. One that is cut off is marked `truncated`."""
-    precision: Literal["int8", "float32"] = "int8"
-    """`float32` runs at half the speed. Windows and processors other than x86 always use it, and a GPU uses `bfloat16`
-    for `int8`. The record says which was used."""
+    precision: Literal["int8", "exact", "float32"] = "int8"
+    """`exact` gives the same answers on every processor, at about two thirds of the speed. `float32` runs at half the
+    speed. Windows and processors other than x86 use it for `int8`. A GPU uses `bfloat16` for both `int8` and `exact`.
+    The record says which was used."""
     batch_size: int = Field(8, ge=1)
     """How many answers a local model writes at once. Each takes about 0.4 GB with the default model."""
     temperature: float = Field(0, ge=0)
@@ -93,6 +94,24 @@ class SecondOpinionSettings(ModelSettings):
     def _names_a_model(self) -> Self:
         if self.base_url and not self.model:
             raise ValueError("a second opinion needs a model as well as a base_url")
+        return self
+
+
+class WriterSettings(ModelSettings):
+    """The model that drafts test questions, and writes and translates those of the probe."""
+
+    model: str = ""
+    """If this is empty, the generator writes. But SmolLM2-360M and SmolLM2-1.7B, the generators that a study starts
+    with, write poor questions, so `HuggingFaceTB/SmolLM3-3B` takes their place."""
+    max_tokens: int = Field(120, ge=1)
+    """The longest reply, in tokens."""
+    batch_size: int = Field(16, ge=1)
+    """How many replies a local model writes at once."""
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> Self:
+        if self.base_url and not self.model:
+            raise ValueError("a writer needs a model as well as a base_url")
         return self
 
 
@@ -123,6 +142,8 @@ class JudgeSettings(Endpoint):
     """The model for semantic similarity, and for the `ragas` judge's answer relevancy."""
     rubric_model: str = Field("HuggingFaceTB/SmolLM2-1.7B-Instruct", min_length=1)
     """The local model that reads rubrics when the judge has no endpoint."""
+    precision: Literal["int8", "exact"] = "int8"
+    """Of the local judge. `exact` is slower, and gives the same verdicts on every processor."""
     second_opinion: SecondOpinionSettings = SecondOpinionSettings()
     fitted: Fitted = Fitted()
 

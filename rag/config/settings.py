@@ -16,7 +16,7 @@ from rag.config.pipeline import (
 )
 from rag.config.runs import Cluster, Cost, SystemSettings
 from rag.config.section import Section
-from rag.config.services import Embeddings, Http, JudgeSettings, Langflow, ModelSettings
+from rag.config.services import Embeddings, Http, JudgeSettings, Langflow, ModelSettings, WriterSettings
 from rag.config.sweep import SweepSettings
 
 
@@ -27,9 +27,17 @@ class Report(Section):
     """The records that the findings and figures use. Until you list some, they use the newest."""
 
 
+class StudySettings(Section):
+    """Where the study is. This holds whatever the phase."""
+
+    folder: str = ""
+    """For a settings file that is kept outside its study's folder: the way from the file to that folder."""
+
+
 class Settings(Section):
     model_config = ConfigDict(serialize_by_alias=True)
 
+    study: StudySettings = StudySettings()
     corpus: CorpusSettings = CorpusSettings()
     questions: QuestionSettings = QuestionSettings()
     answers: AnswerSettings = AnswerSettings()
@@ -40,6 +48,7 @@ class Settings(Section):
     abstention: Abstention = Abstention()
     generator: ModelSettings = ModelSettings()
     prompt: Prompt = Prompt()
+    writer: WriterSettings = WriterSettings()
     system: SystemSettings = SystemSettings()
     http: Http = Http()
     langflow: Langflow = Langflow()

@@ -41,6 +41,8 @@ def generate_options(max_tokens: int, temperature: float, seeds: list[int]) -> d
 
 @dataclass
 class Row:
+    prompt: list[int]
+    opening: int  # how many of its tokens are worked examples, which are read in a pass of their own
     capacity: int
     sampler: Sampler | None = None
     length: int = 0
@@ -70,24 +72,50 @@ def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, rows: list
 AttentionInterface.register("rows", _attend)
 
 
-def _step(model: Any, rows: list[Row], tokens: list[list[int]]) -> None:
+def _by_rows(model: Any) -> bool:
+    """Other families attend in ways that `_attend` doesn't know."""
+    return model.config.model_type in ("llama", "smollm3") and not getattr(model.config, "sliding_window", None)
+
+
+def _pass(model: Any, rows: list[Row], tokens: list[list[int]]) -> torch.Tensor:
+    """Read more tokens into each row's memory, and give the logits of the next."""
     ids = torch.tensor(tokens, device=model.device)
     positions = (torch.tensor([[row.length] for row in rows]) + torch.arange(ids.shape[1])).to(model.device)
     logits = model(ids, position_ids=positions, use_cache=False, logits_to_keep=1, rows=rows).logits
-    for row, scores in zip(rows, logits[:, -1], strict=True):
+    for row in rows:
         row.length += ids.shape[1]
+    return logits[:, -1]
+
+
+def _step(model: Any, rows: list[Row], tokens: list[list[int]]) -> None:
+    for row, scores in zip(rows, _pass(model, rows, tokens), strict=True):
         row.written.append(int((row.sampler.drawn(0, scores) if row.sampler else scores).argmax()))
 
 
-def _read(model: Any, row: Row, prompt: list[int], shared: int, openings: dict[tuple[int, ...], Row]) -> None:
-    if opening := tuple(prompt[:shared]):
-        if opening not in openings:
-            openings[opening] = Row(shared)
-            _step(model, [openings[opening]], [list(opening)])
-        row.length = shared
-        for layer, memory in openings[opening].memory.items():
-            row.memory[layer] = torch.nn.functional.pad(memory, (0, 0, 0, row.capacity - shared))
-    _step(model, [row], [prompt[shared:]])
+def common_start(one: list[int], other: list[int]) -> int:
+    """How many tokens two prompts begin with alike."""
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _read(model: Any, row: Row, earlier: list[Row], exact: bool) -> None:
+    """Read a prompt, less what an earlier row has read.
+
+    In exact arithmetic that may be any common start. Otherwise the place of the cut moves the last bits, so it must
+    not depend on the batch.
+    """
+
+    def reusable(other: Row) -> int:
+        common = common_start(row.prompt[:-1], other.prompt)
+        return common if exact else row.opening * (common >= row.opening == other.opening)
+
+    source = max(earlier, key=reusable, default=None)
+    if source and (length := reusable(source)):
+        row.length = length
+        for layer, memory in source.memory.items():
+            row.memory[layer] = torch.nn.functional.pad(memory[:, :, :, :length], (0, 0, 0, row.capacity - length))
+    elif row.opening:
+        _pass(model, [row], [row.prompt[: row.opening]])
+    _step(model, [row], [row.prompt[row.length :]])
 
 
 @torch.inference_mode()
@@ -99,12 +127,13 @@ def decode(
     stop: set[int],
     temperature: float,
     seeds: list[int],
+    exact: bool = False,
 ) -> list[list[int]]:
     """The tokens written after each prompt, with the stop token if one was reached.
 
     A prompt's first `shared` tokens are read once for all the prompts that begin so.
     """
-    if model.config.model_type != "llama":  # other families attend in ways that `_attend` doesn't know
+    if not _by_rows(model):
         written = []
         for number, (ids, seed) in enumerate(zip(prompts, seeds, strict=True), 1):
             progress.note(f"writing {number} of {len(prompts)}")
@@ -113,13 +142,12 @@ def decode(
         return written
     model.set_attn_implementation("rows")
     rows = [
-        Row(len(prompt) + max_tokens, Sampler(temperature, [seed]) if temperature else None)
-        for prompt, seed in zip(prompts, seeds, strict=True)
+        Row(prompt, opening, len(prompt) + max_tokens, Sampler(temperature, [seed]) if temperature else None)
+        for prompt, opening, seed in zip(prompts, shared, seeds, strict=True)
     ]
-    openings: dict[tuple[int, ...], Row] = {}
-    for number, (row, prompt, length) in enumerate(zip(rows, prompts, shared, strict=True), 1):
-        progress.note(f"reading prompt {number} of {len(rows)}")
-        _read(model, row, prompt, length, openings)
+    for number, row in enumerate(rows):
+        progress.note(f"reading prompt {number + 1} of {len(rows)}")
+        _read(model, row, rows[:number], exact)
     while active := [row for row in rows if row.written[-1] not in stop and len(row.written) < max_tokens]:
         progress.note(f"writing {len(active)} at once, token {len(active[0].written)} of at most {max_tokens}")
         _step(model, active, [row.written[-1:] for row in active])
@@ -133,6 +161,6 @@ def first_token_scores(model: Any, prompt: list[int]) -> torch.Tensor:
     if model.config.is_encoder_decoder:
         start = ids.new_tensor([[model.generation_config.decoder_start_token_id]])
         return model(ids, decoder_input_ids=start).logits[0, -1].float()
-    if model.config.model_type == "llama":  # `decode` may have left it attending by rows
+    if _by_rows(model):  # `decode` may have left it attending by rows
         model.set_attn_implementation("sdpa")
     return model(ids, use_cache=False, logits_to_keep=1).logits[0, -1].float()

@@ -37,7 +37,7 @@ def resolved(precision: str) -> str:
         from rag.models import int8
 
         return "int8" if int8.available() else "float32"
-    if precision in ("int8", "auto"):
+    if precision in ("int8", "auto") or (precision == "exact" and device() == "cuda"):
         return "bfloat16" if _has_bfloat16() else "float32"
     return precision
 

@@ -89,16 +89,21 @@ class Extract(NamedTuple):
     text: str
 
 
-def extracts(name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "") -> list[Extract]:
+def extracts(
+    name: str, pairs: Sequence[Pair], cache: CallCache, progress: str = "", precision: str = READER_PRECISION
+) -> list[Extract]:
     """A SQuAD 2 reader's best span for each question and passage."""
-    setup = cache.identity(name, READER_PRECISION) | {"task": "extract"}
+    setup = cache.identity(name, precision) | {"task": "extract"}
 
     def compute(batch: list[Pair]) -> list[Extract]:
+        from rag.models.exact import arithmetic
+
         tokenizer, model = hub.load(name, "AutoModelForQuestionAnswering", setup["precision"])
         if not hub.is_reader(name):
             raise InputError(f"The model {name} has no trained head for finding answers. Name a SQuAD 2 model.")
         inputs = _inputs(tokenizer, *zip(*batch, strict=True))
-        out = model(**inputs)
+        with arithmetic(setup["precision"]):
+            out = model(**inputs)
         found = []
         for n, (starts, ends) in enumerate(zip(out.start_logits.float(), out.end_logits.float(), strict=True)):
             passage = [position for position, side in enumerate(inputs.sequence_ids(n)) if side == 1] or [0]

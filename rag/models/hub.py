@@ -131,13 +131,14 @@ def load(name: str, head: str, precision: str = "float32", adapter: Path | None 
     """
     import transformers
 
-    from rag.models import int8
+    from rag.models import exact, int8
 
     _keep_freed_memory()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     folder = str(fetch(name))
-    weights = {"dtype": "auto" if precision == "int8" else precision}
+    eight_bit = precision in ("int8", "exact")
+    weights = {"dtype": "auto" if eight_bit else precision}
     with _explained(name, head):
         if head in SENTENCE_TRANSFORMERS:
             import sentence_transformers
@@ -153,14 +154,15 @@ def load(name: str, head: str, precision: str = "float32", adapter: Path | None 
             f"The reranker {name} has no trained head for ranking, so it would order the chunks at random. "
             "Name a cross-encoder in retrieval.reranker, such as cross-encoder/ms-marco-MiniLM-L6-v2."
         )
-    if adapter:
-        from peft import PeftModel
+    with exact.arithmetic(precision):
+        if adapter:
+            from peft import PeftModel
 
-        model = PeftModel.from_pretrained(model.float(), str(adapter)).merge_and_unload()
-        model = model.bfloat16() if precision == "bfloat16" else model
-    if precision == "int8":
-        int8.quantize(model)
-        model.float()
+            model = PeftModel.from_pretrained(model.float(), str(adapter)).merge_and_unload()
+            model = model.bfloat16() if precision == "bfloat16" else model
+        if eight_bit:
+            int8.quantize(model, exact=precision == "exact")
+            model.float()
     return tokenizer, model.to(devices.device()).eval().requires_grad_(False)
 
 

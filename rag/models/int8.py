@@ -9,6 +9,7 @@ only `available` and `quantize`, so another runtime would replace this file alon
 """
 
 import warnings
+from typing import Any
 
 import torch
 from scipy.linalg import hadamard
@@ -30,31 +31,69 @@ def _rotate_and_scale(rows: torch.Tensor, limit: int) -> tuple[torch.Tensor, tor
     return rotated.div_(scale), scale
 
 
+def _scaled_weights(linear: torch.nn.Linear) -> tuple[torch.Tensor, torch.Tensor]:
+    """A few rows at a time, which fit the processor's cache."""
+    parts = [_rotate_and_scale(rows.float(), WEIGHT_LIMIT) for rows in linear.weight.detach().split(64)]
+    return torch.cat([weights for weights, _ in parts]), torch.cat([scale for _, scale in parts]).flatten()
+
+
+def _packed(weight: torch.Tensor, scale: torch.Tensor) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # deprecated, but twice as fast on AVX2 as its successor
+        zeros = torch.zeros_like(scale, dtype=torch.long)
+        whole = torch.quantize_per_channel(weight, scale.double(), zeros, 0, torch.qint8)
+        return torch.ops.quantized.linear_prepack(whole, None)
+
+
+def _product(rows: torch.Tensor, packed: Any) -> torch.Tensor:
+    return torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(rows, 1.0, 128, packed)
+
+
 class Int8Linear(torch.nn.Module):
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
-        weight, scale = _rotate_and_scale(linear.weight.detach().float(), WEIGHT_LIMIT)
-        scale = scale.flatten()
-        with warnings.catch_warnings(action="ignore"):  # deprecated, but twice as fast on AVX2 as its successor
-            packed = torch.quantize_per_channel(
-                weight.mul_(scale[:, None]), scale.double(), torch.zeros_like(scale, dtype=torch.long), 0, torch.qint8
-            )
-            self.packed = torch.ops.quantized.linear_prepack(packed, None)
+        weight, scale = _scaled_weights(linear)
+        self.packed = _packed(weight.mul_(scale[:, None]), scale)
         self.bias = None if linear.bias is None else linear.bias.detach().float()
         self.weight = None  # T5 looks for this attribute
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         rows, scale = _rotate_and_scale(hidden.reshape(-1, hidden.shape[-1]), 127)
-        out = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(rows, 1.0, 128, self.packed).mul_(scale)
+        out = _product(rows, self.packed).mul_(scale)
         if self.bias is not None:
             out.add_(self.bias)
         return out.view(*hidden.shape[:-1], -1)
 
 
-def quantize(module: torch.nn.Module) -> None:
+class ExactLinear(torch.nn.Module):
+    """As Int8Linear, but the kernel sees only whole numbers, so a plain product of floats can stand in for it.
+
+    float32 holds whole numbers up to 16 million exactly. These sums stay far below that, once the rotation has spread
+    the values out.
+    """
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        weight, self.scale = _scaled_weights(linear)
+        weight.round_()
+        self.packed = _packed(weight, torch.ones_like(self.scale)) if available() else None
+        self.whole = None if available() else weight.T
+        self.bias = None if linear.bias is None else linear.bias.detach().float()
+        self.weight = None
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        rows, scale = _rotate_and_scale(hidden.reshape(-1, hidden.shape[-1]), 127)
+        rows.round_()
+        out = _product(rows, self.packed) if self.whole is None else torch.mm(rows, self.whole)
+        out.mul_(self.scale).mul_(scale)
+        if self.bias is not None:
+            out.add_(self.bias)
+        return out.view(*hidden.shape[:-1], -1)
+
+
+def quantize(module: torch.nn.Module, exact: bool = False) -> None:
     """Replace the large linear layers, in place."""
     for name, child in module.named_children():
         if isinstance(child, torch.nn.Linear) and child.in_features % BLOCK == 0 and child.out_features >= BLOCK:
-            setattr(module, name, Int8Linear(child))
+            setattr(module, name, ExactLinear(child) if exact else Int8Linear(child))
         else:
-            quantize(child)
+            quantize(child, exact)

@@ -1,6 +1,5 @@
 """Language models: one that runs in this process, and the choice between it and an endpoint."""
 
-import itertools
 import json
 import re
 import time
@@ -18,6 +17,8 @@ from rag.models.replies import Completion, Messages
 from rag.records.reasoning import without_reasoning
 
 NO_THINKING = {"enable_thinking": False, "thinking": False}  # chat templates differ in their word for it
+# Some templates tell the model today's date, which would make a run's answers depend on its day.
+FIXED_DAY = "{% macro strftime_now(format) %}1 January 2026{% endmacro %}"
 THINKING_TAG = re.compile(r"</?think(?:ing)?>")
 
 
@@ -53,6 +54,7 @@ class LocalModel:
 
 def _yes(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, float | None]]:
     from rag.models.decoding import first_token_scores
+    from rag.models.exact import arithmetic
 
     tokenizer, model = hub.load(setup["model"], hub.writing_head(setup["model"]), setup["precision"])
     yes, no = (
@@ -63,7 +65,8 @@ def _yes(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, float
     def probability(ids: list[int]) -> float | None:
         if len(ids) > getattr(model.config, "max_position_embeddings", tokenizer.model_max_length):
             return None
-        scores = first_token_scores(model, ids)
+        with arithmetic(setup["precision"]):
+            scores = first_token_scores(model, ids)
         return float((scores[yes].logsumexp(0) - scores[no].logsumexp(0)).sigmoid())
 
     return [{"yes": probability(_encode(tokenizer, prompt))} for prompt in prompts]
@@ -71,6 +74,7 @@ def _yes(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, float
 
 def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, Any]]:
     from rag.models.decoding import decode, generate_options
+    from rag.models.exact import arithmetic
 
     name, limit, temperature = setup["model"], setup["max_tokens"], setup.get("temperature", 0)
     seeds = [zlib.crc32(json.dumps([prompt, setup.get("repeat")], sort_keys=True).encode()) for prompt in prompts]
@@ -83,13 +87,14 @@ def _generate(setup: dict[str, Any], prompts: list[Messages]) -> list[dict[str, 
     ends = model.generation_config.eos_token_id
     stop = set(ends if isinstance(ends, list) else [ends])
     started = time.perf_counter()
-    if model.config.is_encoder_decoder:
-        batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
-        padded = model.generate(**batch, **generate_options(limit, temperature, seeds)).tolist()
-        written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
-    else:
-        shared = [_examples(tokenizer, prompt, row) for prompt, row in zip(prompts, ids, strict=True)]
-        written = decode(model, ids, shared, limit, stop, temperature, seeds)
+    with arithmetic(setup["precision"]):
+        if model.config.is_encoder_decoder:
+            batch = tokenizer.pad({"input_ids": ids}, return_tensors="pt").to(model.device)
+            padded = model.generate(**batch, **generate_options(limit, temperature, seeds)).tolist()
+            written = [[token for token in row if token != tokenizer.pad_token_id] for row in padded]
+        else:
+            shared = [_examples(tokenizer, prompt, row) for prompt, row in zip(prompts, ids, strict=True)]
+            written = decode(model, ids, shared, limit, stop, temperature, seeds, exact=setup["precision"] == "exact")
     seconds = (time.perf_counter() - started) / len(prompts)
     replies = []
     for prompt, out in zip(ids, written, strict=True):
@@ -109,9 +114,10 @@ def _decode(tokenizer: Any, ids: list[int]) -> str:
 
 def _examples(tokenizer: Any, messages: Messages, ids: list[int]) -> int:
     """How many of a prompt's tokens are worked examples. The batch must have no say in this, or it would in replies."""
+    from rag.models.decoding import common_start
+
     last = max(number for number, message in enumerate(messages) if message["role"] == "user")
-    pairs = zip(_encode(tokenizer, messages[:last]) if last > 1 else [], ids[:-1], strict=False)
-    return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return common_start(_encode(tokenizer, messages[:last]), ids[:-1]) if last > 1 else 0
 
 
 def _encode(tokenizer: Any, messages: Messages) -> list[int]:
@@ -135,7 +141,8 @@ def _chat_text(tokenizer: Any, messages: Messages) -> str:
     begun = messages[-1]["role"] == "assistant"
     options = {"add_generation_prompt": not begun, "continue_final_message": begun, "tokenize": False}
     try:
-        text = tokenizer.apply_chat_template(messages, **options, **NO_THINKING)
+        template = FIXED_DAY + tokenizer.get_chat_template()
+        text = tokenizer.apply_chat_template(messages, chat_template=template, **options, **NO_THINKING)
     except TemplateError as error:
         if first["role"] != "system":
             raise InputError(f"The chat template of {tokenizer.name_or_path} refuses the prompt: {error}") from None

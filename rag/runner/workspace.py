@@ -34,7 +34,14 @@ class Workspace:
     def load(cls, config: Path | str | None = None, overrides: Iterable[str] = ()) -> Self:
         """The study in `config`, or the nearest `rag.toml`. Overrides read `section.key=value`."""
         path = Path(config).resolve() if config else find_study_file(Path.cwd())
-        return cls(path.parent, read_text(path, max_megabytes=1), overrides, path.name)
+        text, overrides = (
+            read_text(path, max_megabytes=1),
+            [overrides] if isinstance(overrides, str) else list(overrides),
+        )
+        folder = parse_settings(text, path.name, overrides=overrides).study.folder
+        if not (root := (path.parent / folder).resolve() if folder else path.parent).is_dir():
+            raise InputError(f"{path.name}, study.folder: {root} is not a folder.")
+        return cls(root, text, overrides, os.path.relpath(path, root))
 
     @classmethod
     def nearest(cls, overrides: Iterable[str] = ()) -> Self:

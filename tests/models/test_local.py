@@ -1,3 +1,4 @@
+import copy
 import json
 import re
 import shutil
@@ -216,3 +217,9 @@ def test_a_cached_call_counts_as_long_as_it_once_took(monkeypatch, tmp_path):
     with stopwatch() as second:
         assert CallCache(tmp_path).map({}, ["b"], None, 8) == ["B"]
     assert (first.seconds, second.seconds) == (6, 2)
+
+
+def test_a_template_that_asks_for_today_gets_the_same_day_always():
+    tokenizer = copy.copy(hub.load(TINY, "AutoModelForCausalLM", "float32")[0])
+    tokenizer.chat_template = "Today is {{ strftime_now('%d %B %Y') }}. {{ messages[0].content }}"
+    assert tokenizer.decode(_encode(tokenizer, PROMPTS[1])) == "Today is 1 January 2026. Say hi."

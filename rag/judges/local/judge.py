@@ -5,6 +5,7 @@ from collections import Counter
 
 from rag.config import JudgeSettings
 from rag.judges.base import Reply
+from rag.judges.citing import UNREAD
 from rag.judges.claim_judge import ClaimJudge, Task
 from rag.judges.local import claims, correctness, declining, support
 from rag.judges.local.model import BASE, Model, calibrated
@@ -18,10 +19,11 @@ from rag.records.schema import Rating, Verdict
 MEASURED = ("en", "de", "es", "fr", "hi", "ru", "zh", "ar")
 # Besides the passage with most of a claim's words, a few are worth the model's time if they have nearly as many.
 MOST_PASSAGES, RUNNER_UP, MARGIN = 3, 0.5, 0.2
+FEW_WORDS = 0.2
 
 
 class LocalJudge(ClaimJudge):
-    name = "local 2 (a trained multilingual model, on ragas's definitions)"
+    name = "local 3 (a trained multilingual model, on ragas's definitions)"
 
     def __init__(self, settings: JudgeSettings, cache: CallCache) -> None:
         super().__init__(settings, cache)
@@ -30,7 +32,7 @@ class LocalJudge(ClaimJudge):
     @property
     def model(self) -> Model:
         self.used.add(BASE)
-        return Model(self.cache)
+        return Model(self.cache, self.settings.precision)
 
     def needs(self) -> Needs:
         needs = super().needs()
@@ -47,15 +49,16 @@ class LocalJudge(ClaimJudge):
     def verify(self, tasks: list[Task]) -> list[list[Verdict]]:
         chosen = [(row, n) for row, task in enumerate(tasks) for n in _nearest(task)]
         checks = [_alone(tasks[row], n) for row, n in chosen]
-        found = [[Verdict(label="unsupported", score=0) for _ in task.passages] for task in tasks]
+        found = [[UNREAD.model_copy() for _ in task.passages] for task in tasks]
         for (row, n), verdict in zip(chosen, support.verdicts(checks, self.model), strict=True):
             found[row][n] = verdict
         return found
 
     def verify_joined(self, tasks: list[Task]) -> list[Verdict]:
-        """Most claims rest on one passage. Only the others are checked against sentences from all of them."""
-        found = support.verdicts([_alone(task, _nearest(task)[0]) for task in tasks], self.model)
-        again = [row for row, task in enumerate(tasks) if len(task.passages) > 1 and not found[row].supported]
+        """Most claims rest on one passage. One that fails there is checked again if the others have more of it."""
+        nearest = [_alone(task, _nearest(task)[0]) for task in tasks]
+        found = support.verdicts(nearest, self.model)
+        again = [row for row, task in enumerate(tasks) if not found[row].supported and _spread(task, nearest[row])]
         for row, verdict in zip(
             again, support.verdicts([Check(*tasks[row]) for row in again], self.model), strict=True
         ):
@@ -85,6 +88,12 @@ class LocalJudge(ClaimJudge):
 
 def _alone(task: Task, number: int) -> Check:
     return Check(task.claim, task.question, (task.passages[number],))
+
+
+def _spread(task: Task, nearest: Check) -> bool:
+    """Whether a second try could find more. A claim that shares hardly a word may be a translation, so it gets one."""
+    held = overlap(task.claim, nearest.text)
+    return len(task.passages) > 1 and (held < FEW_WORDS or overlap(task.claim, "\n".join(task.passages)) > held)
 
 
 def _nearest(task: Task) -> list[int]:

@@ -57,13 +57,13 @@ def calibrated(task: str, features: dict[str, float]) -> float:
 class Model:
     """The base model with the judge's adapter. It is loaded only when the cache lacks a pair."""
 
-    def __init__(self, calls: CallCache) -> None:
-        self.calls = calls
+    def __init__(self, calls: CallCache, precision: str = "int8") -> None:
+        self.calls, self.precision = calls, precision
 
     def read(self, pairs: list[Pair], progress: str = "") -> list[Reading]:
         if not pairs:
             return []
-        setup = self.calls.identity(BASE, "int8") | {"task": "judge", "adapter": fingerprint()}
+        setup = self.calls.identity(BASE, self.precision) | {"task": "judge", "adapter": fingerprint()}
 
         def compute(batch: list[Pair]) -> list[dict[str, Any]]:
             from rag.judges.local import network

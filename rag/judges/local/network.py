@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from rag.models import devices, hub
+from rag.models.exact import arithmetic
 
 PAIR_OUTPUTS = ("supported", "contradicted", "correct", "declines", "relevant")
 TOKEN_OUTPUTS = ("unsupported", "asserted")
@@ -54,7 +55,8 @@ def read(base: str, weights: Path, precision: str, pairs: list[tuple[str, str]])
         for start in range(0, len(numbers), PASS_TOKENS // length):
             batch = numbers[start : start + PASS_TOKENS // length]
             inputs = encode(tokenizer, [pairs[n] for n in batch], pad_to_multiple_of=PADDING).to(devices.device())
-            of_pairs, of_tokens = (logits.double().round(decimals=2) for logits in heads(model, inputs))
+            with arithmetic(precision):
+                of_pairs, of_tokens = (logits.double().round(decimals=2) for logits in heads(model, inputs))
             for row, n in enumerate(batch):
                 second = [place for place, side in enumerate(inputs.sequence_ids(row)) if side == 1]
                 found[n] = {

@@ -9,7 +9,7 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from pydantic import Field
 
 from rag.corpus.sentences import sentence_spans
-from rag.models.encoders import READER_PRECISION, extracts, relevance
+from rag.models.encoders import extracts, relevance
 from rag.records.schema import Chunk
 from rag.systems.pipeline.chunking import chunk_of, marked, node_of, words
 from rag.systems.pipeline.context import Context
@@ -106,14 +106,15 @@ class Decline(Stage):
     def apply(self, question: str, hits: Hits) -> Hits:
         settings, cache, router = self.context.settings, self.context.cache, self.context.router
         reader, needed = settings.abstention.reader, settings.abstention.threshold
-        self.context.uses(reader, READER_PRECISION)
+        self.context.uses(reader, precision := settings.abstention.precision)
         chunks = list(map(chunk_of, hits))
         if settings.retrieval.reranker:
             needed -= max(relevance(settings.retrieval.reranker, [(question, chunk.headed) for chunk in chunks], cache))
         named = [name for route in router.routes(question) for name in route]
         subject = (named and router.subject(question, named)) or question
         # One chunk at a time, since the first is usually enough.
-        if any(extracts(reader, [(subject, chunk.text)], cache)[0].margin >= needed for chunk in chunks):
+        spans = (extracts(reader, [(subject, chunk.text)], cache, precision=precision)[0] for chunk in chunks)
+        if any(span.margin >= needed for span in spans):
             return hits
         return [marked(hit, declined=True) for hit in hits]
 
