@@ -68,7 +68,7 @@ def relevant_points(folder: Path, model: Model) -> list[Point]:
 def supported_points(folder: Path, model: Model) -> list[Point]:
     """A claim has its answer's label, except in RAGTruth, where people marked the unsupported words."""
     found = []
-    for name, each in (("ragtruth", 55), ("wice", 115), ("factcg_synthetic", 40), ("factcheck", 40), ("begin", 40)):
+    for name, each in (("ragtruth", 40), ("wice", 115), ("factcg_synthetic", 40), ("factcheck", 40), ("begin", 40)):
         rows = tuning_rows(folder, f"grounded_{name}", "supported", each)
         split = claims.split([row["answer"] for row in rows], model)
         jobs = [(row, claim) for row, own in zip(rows, split, strict=True) for claim in own]
@@ -119,13 +119,10 @@ def agreement(points: list[Point], weights: dict[str, float]) -> dict[str, float
 
 
 def for_whole_answers(points: list[Point], weights: dict[str, float]) -> dict[str, float]:
-    """One false alarm among an answer's many claims spoils it, so the bias is set on answers, not on claims.
-
-    Most answers are long, so RAGTruth weighs as much as the sets of single claims together.
-    """
+    """One false alarm among an answer's many claims spoils it, so the bias is set on answers, not on claims."""
     shifts = np.arange(-1, 2.01, 0.1)
     found = [agreement(points, weights | {"bias": weights["bias"] + shift}) for shift in shifts]
-    merits = [by_source.pop("ragtruth") + np.mean(list(by_source.values())) for by_source in found]
+    merits = [np.mean(list(by_source.values())) for by_source in found]
     return weights | {"bias": weights["bias"] + shifts[np.convolve(merits, np.ones(5), "same").argmax()]}
 
 

@@ -21,7 +21,7 @@ SAMPLES = {
     "train/correct_diverqa": 200,
     "train/correct_nq301": 400,
     "measure/correct_financebench": 300,
-    "grounded_ragtruth": 120,
+    "grounded_ragtruth": 150,
     "grounded_wice": 170,
     "grounded_mtrag": 100,
     "measure/grounded_memerag": 200,
@@ -31,6 +31,8 @@ XQUAD_PAIRS = 120
 
 
 def unseen(labels: Path, name: str) -> list[Row]:
+    if name == "grounded_ragtruth":
+        return [row for row in public.question_answering(labels / "train") if not public.trains_on_answer(row)]
     with (labels / f"{name}.jsonl").open(encoding="utf-8") as lines:
         rows = list(map(json.loads, lines))
     if name in ("train/correct_evouna", "train/correct_diverqa"):

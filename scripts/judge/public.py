@@ -41,6 +41,17 @@ def read(folder: Path, name: str) -> list[Row]:
         return [row for row in map(json.loads, lines) if row.get("task") != "qa"]
 
 
+def question_answering(folder: Path) -> list[Row]:
+    """RAGTruth's answers to questions, which `read` leaves out."""
+    with (folder / "grounded_ragtruth.jsonl").open(encoding="utf-8") as lines:
+        return [row for row in map(json.loads, lines) if row["task"] == "qa"]
+
+
+def trains_on_answer(row: Row) -> bool:
+    """They are few, so half of their groups train the network, and the other half are for published figures."""
+    return int(row["group"], 16) % 4 == 2
+
+
 def training_rows(folder: Path, name: str) -> list[Row]:
     aside = {row["group"] for source in SET_ASIDE for row in read(folder, source)}
     return [row for row in read(folder, name) if part(row) == "train" and row["group"] not in aside]

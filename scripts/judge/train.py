@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import frozen
 import invented
+import partial
 import peft
 import public
 import recombined
@@ -55,10 +56,18 @@ def harder(labels: Path) -> list[Example]:
     return again + invented.examples(SEED + 2, share=0.2) + reworded.examples(SEED + 2)
 
 
+def in_part(labels: Path) -> list[Example]:
+    rng = random.Random(SEED + 3)
+    again = rng.sample(public.examples(labels, SEED + 3), 1200) + rng.sample(recombined.examples(labels, SEED + 3), 400)
+    again += invented.examples(SEED + 3, share=0.15) + rng.sample(reworded.examples(SEED + 3), 500)
+    return again + partial.examples(labels, SEED + 3)
+
+
 STAGES = [
     Stage(lambda labels: public.examples(labels, SEED), 1.0, 0.7),
     Stage(mixed, 0.8, 0.05),
     Stage(harder, 0.6, 0.02),
+    Stage(in_part, 0.5, 0.02),
 ]
 
 

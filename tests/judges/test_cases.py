@@ -1,7 +1,6 @@
 """Kinds of answer that are easy to misjudge, scored in one batch by the real model.
 
 The rows of cases.jsonl are model-written. One with no reference is a question that the corpus does not answer.
-One marked `known_failure` is misjudged by the shipped model, as its model card says.
 """
 
 import json
@@ -42,7 +41,7 @@ def test_each_case_gets_its_verdict(judged):
     wrong = []
     for case, item in zip(CASES, judged, strict=True):
         found = item.scores | {"abstained": item.abstained, "passes": item.annotation.label == PASS}
-        if not case.get("known_failure") and any(found[name] != value for name, value in case["expected"].items()):
+        if any(found[name] != value for name, value in case["expected"].items()):
             wrong.append((case["kind"], case["answer"], found))
     assert wrong == []
 

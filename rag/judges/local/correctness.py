@@ -1,5 +1,7 @@
 """Whether an answer, read as a reply to its question, agrees with the reference."""
 
+from functools import lru_cache
+
 from rag.judges.base import Reply
 from rag.judges.local import pairs, values
 from rag.judges.local.claims import without_citations
@@ -10,6 +12,7 @@ from rag.records.schema import Rating
 MISMATCHED = 0.05  # the most that an answer with a wrong value is given
 
 
+@lru_cache(maxsize=20_000)
 def _texts(reply: Reply) -> tuple[str, str]:
     reference = without_citations(reply.reference)
     answer = values.respelled(without_citations(reply.text), reference)

@@ -203,11 +203,11 @@ def _unit(word: str) -> tuple[str, float] | None:
     return f"[{base.units}]", float(base.magnitude)
 
 
-def in_digits(text: str) -> str:
+def in_digits(text: str, language: str = "") -> str:
     """The text with its spelled numbers as figures. Scales stay words, so that "2.5 million" is left as it is."""
     from text_to_num import alpha2digit
 
-    for code in dict.fromkeys(["en", language_of(text)]):
+    for code in dict.fromkeys(["en", language or language_of(text)]):
         if code in SPELLING_LANGUAGES:
             parts = re.split(r"(?i)(\b(?:[mb]illi\w+|trillions?)\b|(?<=\d )thousand)", text)
             text = "".join(part if n % 2 else alpha2digit(part, code, 0) for n, part in enumerate(parts))
