@@ -1,13 +1,15 @@
 """The filters with their real models, on questions that a scripted writer spoils in each way."""
 
 import json
-import re
 
 import pytest
 
 import rag
 from rag.cli import main
+from rag.corpus import Document
 from rag.experiments.generate import filters
+from rag.experiments.generate.facts import facts_in
+from rag.experiments.generate.writer import writer_settings
 from rag.tabular import drafts
 from rag.tabular.questions import load_questions
 
@@ -39,7 +41,10 @@ FACTS = {
 
 def writer(body):
     prompt = body["messages"][-1]["content"]
-    if "leaves out" in prompt:
+    if prompt.startswith("Person:"):
+        question = prompt.partition("Question: ")[2]
+        return f"Question: Mate, {question[0].lower()}{question[1:]}".replace("opened to cars", "shut in 2004")
+    if "does not give" in body["messages"][0]["content"]:
         return "How much is the toll on the Ardle bridge?" if "Ardle" in prompt else "Who painted the Gorse lighthouse?"
     return "**Question:** {}\n**Answer:** {}".format(*next(pair for fact, pair in FACTS.items() if fact in prompt))
 
@@ -64,7 +69,10 @@ def test_each_spoiled_question_is_dropped_for_its_own_reason(study, endpoint):
         " 45 teachers": filters.GIVES_AWAY,
         "": filters.UNREADABLE,
     }
-    assert "a {{ lorry }} driver" in endpoint.requests[0]["messages"][0]["content"]
+    assert "a {{ lorry }} driver" in endpoint.requests[-1]["messages"][-1]["content"]
+    # One rewording keeps the meaning, and the other brings in a year.
+    kept = {row.question[:9]: row.persona for row in result.record.items if row.id}
+    assert kept == {"Mate, how": "a {{ lorry }} driver", "When was ": ""}
     assert "2 single hop (6 wanted)" in result.headline
     assert repr(rag.generate(study, replay=result.path)) == repr(result)
 
@@ -94,21 +102,117 @@ def test_a_question_whose_answer_is_its_documents_subject_is_dropped(study, endp
         rag.generate(study, 6, mix=(1, 0, 0))
 
 
-@pytest.mark.parametrize("surplus", [1, 2], ids=["a fresh partner", "two spare halves"])
-def test_a_multi_hop_question_cites_two_passages_that_the_check_accepts(study, monkeypatch, capsys, surplus):
-    monkeypatch.chdir(study.root)
-    monkeypatch.setattr("rag.experiments.generate.composing.SURPLUS", surplus)
-    for name in ("Corrin", "Dunlow", "Elgate", "Farrow"):
-        next(study.root.glob(f"documents/{name}*")).unlink()
-    options = ["--corpus", "documents", "--set", f"generator.base_url={study.settings().generator.base_url}"]
-    for command in (["generate", "-n", "1", "--mix", "0,1,0", "--output", "q.json"], ["check", "q.json"]):
-        with pytest.raises(SystemExit, match="0"):
-            main(["questions", *command, *options])
-    assert "2 passages found" in capsys.readouterr().out
-    [row] = load_questions(study.root / "q.json").questions
-    assert (row.type, row.made_by, row.review_status) == ("multi_hop_specific", "generate", "draft")
-    assert re.fullmatch(r"[^?]+, and [a-z][^?]+\?", row.question)
-    assert "1999" in row.expected_answer and "4 euro" in row.expected_answer
+@pytest.mark.parametrize(
+    ("reply", "dropped"),
+    [
+        ("Question: What is the toll on the Ardle bridge in Portugal? Answer: It is 4 euro.", filters.UNSUPPORTED),
+        ("Question: What is the toll on the Ardle bridge? Answer: We charge 4 euro this year.", filters.NEEDS_CONTEXT),
+    ],
+)
+def test_an_invented_name_or_an_answer_in_the_writer_s_voice_is_dropped(study, endpoint, reply, dropped):
+    endpoint.reply = lambda body: reply
+    with pytest.raises(rag.InputError, match=f"{dropped}: 1"):
+        rag.generate(study_of(study, {"Ardle.txt": TOLLS["Ardle.txt"]}), 1, mix=(1, 0, 0))
+
+
+def study_of(study, documents):
+    (study.root / "own").mkdir()
+    for name, text in documents.items():
+        (study.root / "own" / name).write_text(text, encoding="utf-8")
+    return study.changed("corpus.path=own")
+
+
+TOLLS = {
+    "Ardle.txt": "The toll on the Ardle bridge is 4 euro for each car that crosses.",
+    "Corrin.txt": "The toll on the Corrin tunnel is 9 euro for any car, day or night.",
+}
+BOTH = "The toll on the Ardle bridge is 4 euro. The toll on the Corrin tunnel is 9 euro."
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "dropped"),
+    [
+        ("How does the toll on the Ardle bridge compare with that on the Corrin tunnel?", BOTH, ""),
+        ("How did the toll on the Ardle bridge change?", BOTH, filters.ONE_PASSAGE),
+        ("What are the tolls on the Ardle bridge and the Corrin tunnel?", BOTH, filters.RAMBLES),
+        (
+            "Which of the crossings has a toll, the Ardle bridge or the Corrin tunnel?",
+            BOTH.partition(". ")[0],
+            filters.ONE_PASSAGE,
+        ),
+        ("What is the Ardle toll, and what is the Corrin toll?", BOTH, filters.RAMBLES),
+    ],
+)
+def test_a_comparison_is_one_question_that_needs_both_passages(study, endpoint, question, answer, dropped):
+    single = "Question: What does a car pay to cross the Ardle bridge? Answer: It pays 4 euro."
+    comparing = f"Question: {question}\nAnswer: {answer}"
+    endpoint.reply = lambda body: comparing if "two things differ" in body["messages"][0]["content"] else single
+    result = rag.generate(study_of(study, TOLLS), 1, mix=(0, 1, 0))
+    assert result.record.items[0].dropped == dropped
+    [row] = load_questions(result.drafts).questions
+    assert (row.type, len(row.passages)) == (("single_hop", 1) if dropped else ("multi_hop_specific", 2))
+
+
+@pytest.mark.parametrize(
+    ("description", "dropped"),
+    [
+        ("The award for young sculptors from Devon.", ""),
+        ("the Tamar Prize for young sculptors from Devon", filters.ONE_PASSAGE),
+        ("the famous yearly poetry medal of Cornwall", filters.ONE_PASSAGE),
+        ("None", filters.UNREADABLE),
+    ],
+)
+def test_a_bridge_describes_what_the_other_passage_names(study, endpoint, description, dropped):
+    single = "Question: How much is the Tamar Prize worth? Answer: The Tamar Prize is worth 5,000 pounds."
+    endpoint.reply = lambda body: description if "Name:" in body["messages"][-1]["content"] else single
+    text = (
+        "Tamar Prize\nThe Tamar Prize is an award for young sculptors from Devon.\n"
+        "Since its endowment grew, the Tamar Prize has been worth 5,000 pounds."
+    )
+    result = rag.generate(study_of(study, {"prize.txt": text}), 1, mix=(0, 1, 0))
+    assert (result.record.items[-1].type, result.record.items[-1].dropped) == ("multi_hop_specific", dropped)
+    assert dropped or result.record.items[-1].question == "How much is the award for young sculptors from Devon worth?"
+
+
+def test_a_question_is_in_its_documents_language(study, endpoint):
+    replies = {
+        "Maut": "Question: Wie hoch ist die Maut auf der Brücke von Ardle?\nAntwort: Die Maut beträgt 4 Euro.",
+        "Fähre": "Question: How many passengers does the Corrin ferry take?\nAnswer: It takes 300 passengers.",
+    }
+    endpoint.reply = lambda body: next(
+        text for word, text in replies.items() if word in body["messages"][-1]["content"]
+    )
+    documents = {
+        "a.txt": "Die Maut auf der Brücke von Ardle beträgt für jedes Auto 4 Euro.",
+        "b.txt": "Die Fähre von Corrin nimmt bei jeder Überfahrt 300 Fahrgäste mit.",
+    }
+    result = rag.generate(study_of(study, documents), 2, mix=(1, 0, 0))
+    assert {row.question[:3]: row.dropped for row in result.record.items} == {"Wie": "", "How": filters.OTHER_LANGUAGE}
+    assert "Write in German." in endpoint.requests[0]["messages"][-1]["content"]
+
+
+def test_of_markdown_only_prose_is_asked_about_and_without_its_links():
+    text = (
+        "# Limits\n\n```python\nA comment in a block of code, which says that 30 is the most.\n```\n\n## Pool\n\n"
+        "- The [pool](https://example.org/pool) holds at most\n  **20** connections unless `size` is set.\n"
+    )
+    [fact] = facts_in(Document("limits.md", text))
+    assert (fact.heading, fact.text) == ("Pool", "The pool holds at most 20 connections unless `size` is set.")
+    assert text[fact.start : fact.end].startswith("The [pool]") and text[: fact.end].endswith("is set.")
+
+
+@pytest.mark.parametrize(
+    ("changes", "model"),
+    [
+        ([], "HuggingFaceTB/SmolLM3-3B"),
+        (["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct"], "HuggingFaceTB/SmolLM3-3B"),
+        (["generator.model=chosen"], "chosen"),
+        (["generator.model=served", "generator.base_url=http://localhost:1/v1"], "served"),
+        (["generator.base_url=http://localhost:1/v1", "writer.model=named"], "named"),
+    ],
+)
+def test_who_writes(tmp_path, changes, model):
+    assert writer_settings(rag.Study(tmp_path, overrides=changes).settings()).model == model
 
 
 def test_an_unanswerable_question_is_dropped_if_the_corpus_answers_it_or_it_repeats(study):

@@ -1,104 +1,82 @@
-"""Our own engine: single questions from facts, and multi-hop ones from two that are related."""
+"""Our own engine: it draws facts for each type of question, until there are enough or its tries are spent."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterator
 
 from rag.experiments.generate.facts import Fact, Facts
-from rag.experiments.generate.record import Candidate
-from rag.experiments.generate.writing import SINGLE, UNANSWERABLE, Writer, continued, opening
+from rag.experiments.generate.record import ABSTRACT, SINGLE, SPECIFIC, UNANSWERABLE, Candidate
+from rag.experiments.generate.writing import Writer
 
-SPECIFIC, ABSTRACT = "multi_hop_specific", "multi_hop_abstract"
-ROUNDS = 20
-PARTNERS_TRIED = 3
-SURPLUS = 1.3  # facts drawn for each question still wanted
-
-
-@dataclass
-class Half:
-    fact: Fact
-    row: Candidate
-    tries: int = 0
-
-    @property
-    def type(self) -> str:
-        return ABSTRACT if self.fact.abstract else SPECIFIC
+SURPLUS = 1.4  # candidates written for each question still wanted
+TRIES, MULTI_HOP_TRIES = 6, 2  # candidates in all, for each question wanted
+FACTS_SEARCHED = 1000
+_NAME = re.compile(r"`[^`]+`|(?<=\w )[A-Z][\w-]+(?:(?: of| of the| for)? [A-Z\d][\w-]*)*")
 
 
 def compose(writer: Writer, facts: Facts, wanted: dict[str, int]) -> list[Candidate]:
-    """Round by round, until there are enough or the facts run out. A half that finds no partner can be a single."""
-    done: list[Candidate] = []
-    waiting: list[Half] = []
-    spare: list[Half] = []
-    for _ in range(ROUNDS):
-        short = Counter(wanted) - Counter(row.type for row in done) - Counter(half.type for half in waiting)
-        partners = {}
-        for half in waiting:
-            half.tries += 1
-            if partner := facts.partner(half.fact, writer.filters.embed):
-                partners[partner] = half
-        fresh = [
-            *facts.draw(False, math.ceil(SURPLUS * (short[SPECIFIC] + max(short[SINGLE] - len(spare), 0)))),
-            *facts.draw(True, math.ceil(SURPLUS * short[ABSTRACT])),
-        ]
-        if not (waiting or fresh):
-            break
-        asked = writer.ask_about([*partners, *fresh])
-        pairs = [(half, Half(fact, asked[fact])) for fact, half in partners.items() if fact in asked]
-        joined = [_joined(writer, *pair) for pair in pairs]
-        writer.written += joined
-        done += writer.filters.by_hops(joined)
-        spare += [first for (first, _), row in zip(pairs, joined, strict=True) if row.dropped]
-        unpaired = [half for half in waiting if all(half is not first for first, _ in pairs)]
-        waiting = [half for half in unpaired if half.tries < PARTNERS_TRIED and half in partners.values()]
-        spare += [half for half in unpaired if half not in waiting]
-        for half in (Half(fact, asked[fact]) for fact in fresh if fact in asked):
-            taken = [*(row.type for row in done), *(other.type for other in waiting)].count(half.type)
-            (waiting if taken < wanted[half.type] else spare).append(half)
-    left = {half.fact: half for half in [*spare, *waiting]}
-    done += _from_spares(writer, facts, left, Counter(wanted) - Counter(row.type for row in done))
-    # Single questions make up for multi-hop ones that could not be had.
-    for half in list(left.values())[: sum(wanted.values()) - wanted[UNANSWERABLE] - len(done)]:
-        half.row.question = continued(_opening(writer, half), half.row.question)
-        done.append(half.row)
-    return done + _unanswerable(writer, facts, wanted[UNANSWERABLE])
+    """Single-hop questions make up for multi-hop ones that could not be had."""
+    pairs = facts.related(FACTS_SEARCHED, writer.filters.embed) if wanted[SPECIFIC] + wanted[ABSTRACT] else []
+    of_figures = _comparisons(writer, [pair for pair in pairs if _has_figures(pair)], SPECIFIC, wanted[SPECIFIC])
+    of_ideas = _comparisons(writer, [pair for pair in pairs if not _has_figures(pair)], ABSTRACT, wanted[ABSTRACT])
+    compared = of_figures + of_ideas
+    singles: dict[Fact, Candidate] = {}
 
+    def ask(n: int) -> list[Candidate] | None:
+        if not (drawn := facts.draw(n)):
+            return None
+        singles.update(asked := writer.ask_about(drawn))
+        return list(asked.values())
 
-def _from_spares(writer: Writer, facts: Facts, left: dict[Fact, Half], short: Counter[str]) -> list[Candidate]:
-    """Joins halves that are already written, the scarce abstract ones first, and takes them out of `left`."""
-    done = []
-    for half in sorted(left.values(), key=lambda half: not half.fact.abstract):
-        to_spare = len(left) > short.total() - short[UNANSWERABLE]
-        if not (to_spare and half.fact in left and short[half.type]):
-            continue
-        if other := facts.nearest(half.fact, writer.filters.embed, left.__contains__):
-            writer.written.append(row := _joined(writer, half, left[other]))
-            if writer.filters.by_hops([row]):
-                done.append(row)
-                short[half.type] -= 1
-                del left[half.fact], left[other]
-    return done
-
-
-def _opening(writer: Writer, half: Half) -> str:
-    return opening(half.row.question, writer.filters.corpus.documents[half.fact.document])
-
-
-def _joined(writer: Writer, first: Half, second: Half) -> Candidate:
-    leads = [_opening(writer, half) for half in (first, second)]
-    then = continued(leads[1] * (leads[1] != leads[0]), second.row.question)
-    return Candidate(
-        type=first.type,
-        question=continued(continued(leads[0], first.row.question).rstrip("?") + ", and ", then),
-        answer=f"{first.row.answer.rstrip('.')}. {second.row.answer}",
-        citations=[first.fact.citation, second.fact.citation],
-        persona=first.row.persona,
+    facts.bring_forward(wanted[SPECIFIC] - len(of_figures), FACTS_SEARCHED)
+    _until(wanted[SINGLE] + wanted[SPECIFIC] + wanted[ABSTRACT] - len(compared), TRIES, ask)
+    bridged = _bridges(writer, facts, singles, wanted[SPECIFIC] - len(of_figures))
+    for fact, row in (singles | bridged).items():
+        writer.date(row, fact)
+    left = [row for fact, row in singles.items() if fact not in bridged]
+    room = sum(wanted.values()) - wanted[UNANSWERABLE] - len(bridged) - len(compared)
+    beyond = _until(
+        wanted[UNANSWERABLE], TRIES, lambda n: writer.ask_beyond(drawn) if (drawn := facts.draw(n)) else None
     )
+    return [*left[:room], *bridged.values(), *compared, *beyond]
 
 
-def _unanswerable(writer: Writer, facts: Facts, wanted: int) -> list[Candidate]:
-    done: list[Candidate] = []
-    for _ in range(ROUNDS):
-        if drawn := facts.draw(False, 2 * (wanted - len(done))):
-            done += writer.ask_beyond(drawn)
-    return done[:wanted]
+def _until(wanted: int, tries: int, write: Callable[[int], list[Candidate] | None]) -> list[Candidate]:
+    """`write` makes so many candidates and gives those that pass, or None once it has nothing to write about."""
+    kept: list[Candidate] = []
+    left = tries * wanted
+    while (n := min(math.ceil(SURPLUS * (wanted - len(kept))), left)) > 0 and (passed := write(n)) is not None:
+        kept += passed
+        left -= n
+    return kept[:wanted]
+
+
+def _has_figures(pair: tuple[Fact, Fact]) -> bool:
+    return all(fact.figures for fact in pair)
+
+
+def _comparisons(writer: Writer, pairs: list[tuple[Fact, Fact]], type: str, wanted: int) -> list[Candidate]:
+    def write(n: int) -> list[Candidate] | None:
+        now, pairs[:] = pairs[:n], pairs[n:]
+        return writer.ask_across(now, type) if now else None
+
+    return _until(wanted, MULTI_HOP_TRIES, write)
+
+
+def _bridges(writer: Writer, facts: Facts, singles: dict[Fact, Candidate], wanted: int) -> dict[Fact, Candidate]:
+    """By the fact whose single-hop question each replaces. A description is used once."""
+    possible: dict[Fact, tuple[str, Fact]] = {}
+    for fact, row in singles.items():
+        if found := next((way for way in _ways(facts, fact, row) if way not in possible.values()), None):
+            possible[fact] = found
+    tried = list(possible)[: MULTI_HOP_TRIES * wanted]
+    rows = writer.ask_through([(singles[fact], *possible[fact]) for fact in tried])
+    return dict([(fact, row) for fact, row in zip(tried, rows, strict=True) if not row.dropped][:wanted])
+
+
+def _ways(facts: Facts, fact: Fact, row: Candidate) -> Iterator[tuple[str, Fact]]:
+    """Each name in the question that another passage describes, with that passage."""
+    titled = re.findall(re.escape(facts.subject(fact)), row.question, re.IGNORECASE)[:1]
+    for name in [*titled, *sorted(_NAME.findall(row.question), key=len, reverse=True)]:
+        if other := facts.describing(name, fact):
+            yield name, other

@@ -1,7 +1,7 @@
 """The reasons for dropping a generated question. The cheap ones are tried first."""
 
-import itertools
 import re
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -9,9 +9,13 @@ import numpy as np
 from rag.config import Settings
 from rag.corpus import Corpus
 from rag.experiments import words
-from rag.experiments.generate.facts import explains, subject_of
-from rag.experiments.generate.record import Candidate
+from rag.experiments.generate.facts import subject_of
+from rag.experiments.generate.record import SINGLE, Candidate
+from rag.judges.local import values
+from rag.judges.local.claims import without_citations
+from rag.judges.local.text import overlap, size, terms, weight
 from rag.judges.scoring import make_judge, score_items
+from rag.metrics.text import language_of
 from rag.models.encoders import embed, extracts
 from rag.records.schema import Chunk, Item
 from rag.runner.workspace import Workspace
@@ -26,17 +30,25 @@ UNSUPPORTED = "its passage doesn't support its answer"
 REPEATS = "it repeats another"
 ONE_PASSAGE = "it needs only one passage"
 ANSWERED = "the corpus answers it"
+OTHER_LANGUAGE = "it is not in its document's language"
 UNJUDGED = "the judge failed on it"
 SAME_QUESTION = 0.9
-SURE, SURE_OF_REASON = 6.0, 3.0  # of the answerability model's margin, which is lower for a long span
-LONGEST = 26
-# A small model's inventions slip past the judge, so most words of its question and answer must be the passage's.
-OF_QUESTION, OF_ANSWER = 0.55, 0.75
-_SECOND_QUESTION = re.compile(r"\band (?:what|how|why|which|who|when|where)\b")
+SAME_MEANING = 0.75  # the cosine between a question and its rewording
+LONGEST = 190  # characters
+OF_ANSWER = 0.7  # the least share of an answer's own words that its passages must have
+NEAR, OFTEN = 300, 4  # characters before a passage, and mentions in its document
+NEW_TERMS = 2  # that a description must take from its own passage
+DESCRIPTION = 60  # the most characters that it may add to a question
+_SECOND_QUESTION = re.compile(r"\band,? (?:\w+ )?(?:what|how|why|which|who|when|where)\b")
+_COMPARES = re.compile(
+    r"(?i)\b(?:differ\w*|compar\w+|chang\w+|evolv\w+|contrast\w*|versus|than|similar\w*|in common|which of)\b"
+)
+_YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|can|will|has|have)\b(?!.* or )", re.IGNORECASE)
 _POINTS = re.compile(
     r"\b(?:(?:the|that|given|provided) (?:text|passage|sentence|statement|context|excerpt|extract|paragraph|article|"
     r"document|speaker|author|writer|information|quote|following)s?\b(?! of)|here|above\W*$|mentioned|described|"
-    r"referred to|discussed|this|these|those|you|your|we|our|(?-i:us))\b",
+    r"referred to|discussed|this|these|those|we|our|(?-i:us)|"
+    r"(?:two|both|first|second) (?:texts?|sources?|statements?)|former|latter)\b",
     re.IGNORECASE,
 )
 _BARE_NOUN = re.compile(
@@ -55,6 +67,7 @@ _WANTS_FIGURE = re.compile(
     r"^what (?:is|was) the (?:\w+ ){0,3}(?:rate|percentage|number|amount|size)\b"
 )
 _FRACTION = re.compile(r"(?i)\b(?:half|thirds?|quarters?|fifths?|tenths?|doubled?|\w+fold)\b")
+_OF_THE_WRITER = re.compile(r"(?i)\b(?:we|our|(?:this|last|next) (?:year|month|week)|did you)\b")
 _PRONOUN = re.compile(r"\b(?:he|she|they|him|them|his|her|their|its)\b", re.IGNORECASE)
 
 
@@ -63,15 +76,15 @@ def needs_context(question: str) -> bool:
     pronoun = _PRONOUN.search(question)
     dangling = pronoun and len(words.content(question[: pronoun.start()])) < 2
     points = any(pattern.search(question) for pattern in (_POINTS, _BARE_NOUN, _VAGUE))
-    return bool(points or dangling) or len(words.content(question)) < 3
+    return bool(points or dangling) or weight(terms(question) - terms(" ".join(words.FUNCTION_WORDS))) < 2
 
 
 def rambles(question: str) -> bool:
-    return len(question.split()) > LONGEST or bool(_SECOND_QUESTION.search(question))
+    return size(question) > LONGEST or bool(_SECOND_QUESTION.search(question))
 
 
 def gives_away(question: str, answer: str) -> bool:
-    return not words.content(answer) - words.content(question) - {"no"}
+    return bool(_YES_OR_NO.match(question)) or not words.content(answer) - words.content(question) - {"no"}
 
 
 def lacks_figure(question: str, answer: str) -> bool:
@@ -91,40 +104,78 @@ class Filters:
     def embed(self, texts: list[str]) -> np.ndarray:
         return embed(self.settings.judge.embedder, texts, self.cache, query=True)
 
-    def passages(self, row: Candidate) -> list[str]:
-        return [self.corpus.documents[place.document].text[place.start : place.end] for place in row.citations]
+    def passages(self, row: Candidate) -> list[Chunk]:
+        """What the writer was shown of each cited place."""
+        documents = [self.corpus.documents[place.document] for place in row.citations]
+        return [
+            Chunk(
+                document=document.name,
+                header=f"{document.date:%B %Y}" if document.date else subject_of(document),
+                text=without_citations(" ".join(document.text[place.start : place.end].split())),
+            )
+            for place, document in zip(row.citations, documents, strict=True)
+        ]
 
     def by_wording(self, rows: list[Candidate]) -> list[Candidate]:
         rows = _unless(rows, UNREADABLE, lambda row: not row.question or not (row.answer or not row.citations))
-        rows = _unless(rows, NEEDS_CONTEXT, lambda row: needs_context(row.question))
+        rows = _unless(rows, OTHER_LANGUAGE, _in_other_language)
+        rows = _unless(rows, NEEDS_CONTEXT, lambda row: row.language == "en" and needs_context(row.question))
+        rows = _unless(rows, NEEDS_CONTEXT, lambda row: bool(_OF_THE_WRITER.search(f"{row.question} {row.answer}")))
+        rows = _unless(rows, RAMBLES, lambda row: rambles(row.question))
         return _unless(rows, GIVES_AWAY, self._gives_away)
 
     def by_reading(self, rows: list[Candidate]) -> list[Candidate]:
-        """For single facts. Given the question alone, the answerability model must find that answer in the passage."""
-        rows = _unless(rows, RAMBLES, lambda row: rambles(row.question))
-        rows = _unless(rows, UNSUPPORTED, lambda row: self._strays(row) or lacks_figure(row.question, row.answer))
-        read = extracts(
-            ANSWERABILITY_MODEL, [(row.question, " ".join(self.passages(row))) for row in rows], self.cache, "Reading"
-        )
-        for row, (margin, span) in zip(rows, read, strict=True):
-            new = words.content(span) - words.content(row.question)
-            sure = SURE_OF_REASON if explains(" ".join(self.passages(row))) else SURE
-            if margin < sure or (new and words.coverage(new, words.content(row.answer)) < 0.5):
+        """Given the question alone, the answerability model must find that answer in the passage. It reads English."""
+        _unless(rows, UNSUPPORTED, lambda row: lacks_figure(row.question, row.answer))
+        english = [row for row in _left(rows) if row.language == "en"]
+        pairs = [(row.question, self.passages(row)[0].headed) for row in english]
+        for row, (margin, span) in zip(english, extracts(ANSWERABILITY_MODEL, pairs, self.cache), strict=True):
+            if margin < 0 or overlap(span, row.answer, row.question) < 0.5:
                 row.dropped = UNSUPPORTED
-            elif _echoes(row.question, span) and not words.figures(span) - words.figures(row.question):
+            elif overlap(span, row.question) == 1:
                 row.dropped = GIVES_AWAY
         return _left(rows)
 
     def by_support(self, rows: list[Candidate]) -> list[Candidate]:
+        rows = _unless(rows, UNSUPPORTED, self._strays)
         for row, supported in zip(rows, self._supported([(row, self.passages(row)) for row in rows]), strict=True):
             row.dropped = "" if supported else UNSUPPORTED
         return _unless(rows, UNJUDGED, lambda row: bool(row.judge_error))
 
     def by_hops(self, rows: list[Candidate]) -> list[Candidate]:
+        """Neither passage alone may support the answer, and the question must point to each."""
+        rows = _unless(rows, ONE_PASSAGE, lambda row: not self._points_to_each(row))
         alone = [(row, [passage]) for row in rows for passage in self.passages(row)]
         for (row, _), supported in zip(alone, self._supported(alone), strict=True):
             row.dropped = ONE_PASSAGE if supported else row.dropped
         return _unless(rows, UNJUDGED, lambda row: bool(row.judge_error))
+
+    def by_comparison(self, rows: list[Candidate]) -> list[Candidate]:
+        """A question on two things that does not compare them is two questions."""
+        return _unless(rows, RAMBLES, lambda row: row.language == "en" and not _COMPARES.search(row.question))
+
+    def by_bridge(self, rows: list[Candidate], original: str, name: str) -> list[Candidate]:
+        """The name must have made way for a description that only the first passage has. The answer is the second's."""
+        for row in rows:
+            first, second = self.passages(row)
+            added = terms(row.question) - terms(original)
+            own = (added & terms(first.text)) - terms(second.headed)
+            if overlap(name, row.question) > 0.5 or weight(own) < NEW_TERMS or self._supported([(row, [first])])[0]:
+                row.dropped = ONE_PASSAGE
+            elif weight(own) < 0.6 * weight(added):
+                row.dropped = UNSUPPORTED
+            elif size(row.question) - size(original) > DESCRIPTION:
+                row.dropped = RAMBLES
+        return _unless(rows, UNJUDGED, lambda row: bool(row.judge_error))
+
+    def means_the_same(self, row: Candidate, question: str) -> bool:
+        """Whether a rewording keeps the question's language, names, figures and sense."""
+        reworded = row.model_copy(update={"question": question})
+        if not self.by_wording([reworded]) or values.absent(row.question, question, ""):
+            return False
+        named = row.language != "en" or words.names(row.question) <= words.content(question)
+        one, other = self.embed([row.question, question])
+        return named and not values.absent(question, row.question, "") and float(one @ other) >= SAME_MEANING
 
     def by_novelty(self, rows: list[Candidate]) -> list[Candidate]:
         """Against all that this has let through before."""
@@ -145,44 +196,50 @@ class Filters:
             pairs = ([(row.question, chunk.text)] for chunk in engine.chunks(row.question))
             return any(extracts(ANSWERABILITY_MODEL, pair, self.cache)[0].margin > 0 for pair in pairs)
 
-        return _unless(_unless(rows, RAMBLES, lambda row: rambles(row.question)), ANSWERED, answered)
-
-    def _subject(self, row: Candidate) -> str:
-        return subject_of(self.corpus.documents[row.citations[0].document])
+        return _unless(rows, ANSWERED, answered)
 
     def _gives_away(self, row: Candidate) -> bool:
-        """The subject counts as part of the question, since it may be put in front."""
-        return bool(row.citations) and gives_away(f"{self._subject(row)} {row.question}", row.answer)
+        """A document's subject is no answer, since the document would be found by it."""
+        subject = self.passages(row)[0].header if row.type == SINGLE else ""
+        return bool(row.citations) and gives_away(f"{row.question} {subject}", row.answer)
 
     def _strays(self, row: Candidate) -> bool:
-        source, written = " ".join([self._subject(row), *self.passages(row)]), f"{row.question} {row.answer}"
-        known, asked = words.content(source), words.content(row.question)
-        if words.names(written) - known - words.initials(source) or words.figures(written) - words.figures(source):
-            return True
-        said = words.content(row.answer) - asked
-        return words.coverage(asked, known) < OF_QUESTION or words.coverage(said, known) < OF_ANSWER
+        """What the judge lets by: a value or a name that only the question has, or words added to a copied answer."""
+        source = "\n".join(passage.headed for passage in self.passages(row))
+        invented = values.absent(row.question, source, "") or self._unknown_names(row)
+        return bool(invented) or overlap(row.answer, source, row.question) < OF_ANSWER
 
-    def _supported(self, cases: list[tuple[Candidate, list[str]]]) -> list[bool]:
-        items = [
-            Item(
-                id="draft",
-                question=row.question,
-                answer=row.answer,
-                chunks=[Chunk(document="", text=text) for text in texts],
-            )
-            for row, texts in cases
-        ]
+    def _unknown_names(self, row: Candidate) -> set[str]:
+        """Those that are not near the passage, unless the document is about them."""
+        unknown = set(words.names(row.question)) if row.language == "en" else set()
+        for place in row.citations:
+            document = self.corpus.documents[place.document]
+            near = f"{subject_of(document)} {document.text[max((place.start or 0) - NEAR, 0) : place.end]}"
+            counts = Counter(map(words.stem, words.tokens(document.text)))
+            unknown -= words.content(near) | words.initials(near) | {name for name in unknown if counts[name] >= OFTEN}
+        return unknown
+
+    def _points_to_each(self, row: Candidate) -> bool:
+        held = [terms(passage.headed) for passage in self.passages(row)]
+        others = (frozenset().union(*held[:n], *held[n + 1 :]) for n in range(len(held)))
+        return len(held) > 1 and all(
+            weight((own - rest) & terms(row.question)) >= 1 for own, rest in zip(held, others, strict=True)
+        )
+
+    def _supported(self, cases: list[tuple[Candidate, list[Chunk]]]) -> list[bool]:
+        items = [Item(id="draft", question=row.question, answer=row.answer, chunks=chunks) for row, chunks in cases]
         score_items(items, self.judge, ["faithfulness"], label=False)
         for (row, _), item in zip(cases, items, strict=True):
             row.judge_error = row.judge_error or item.judge_error
         return [item.scores["faithfulness"] == 1 for item in items]
 
 
-def _echoes(question: str, span: str) -> bool:
-    """Whether half of the span is the question's own words, or a phrase in it is."""
-    asked, said = (set(itertools.pairwise(words.tokens(text))) for text in (question, span))
-    phrase = any(words.FUNCTION_WORDS.isdisjoint(pair) for pair in asked & said)
-    return phrase or words.coverage(words.content(span), words.content(question)) >= 0.5
+def _in_other_language(row: Candidate) -> bool:
+    """A short text counts as English unless it is surely not, so English words must show that it is."""
+    text = f"{row.question} {row.answer}"
+    if (code := language_of(text)) != "en":
+        return code != row.language
+    return row.language != "en" and bool(re.search(r"(?i)\b(?:the|what|how|why|which|when|who)\b", text))
 
 
 def _unless(rows: list[Candidate], reason: str, fails: Callable[[Candidate], bool]) -> list[Candidate]:

@@ -18,12 +18,12 @@ from ragas.testset.transforms import apply_transforms, default_transforms_for_pr
 
 from rag.config import Chunking
 from rag.errors import InputError
-from rag.experiments.generate.composing import ABSTRACT, SPECIFIC
 from rag.experiments.generate.facts import in_turn, shuffled
 from rag.experiments.generate.filters import Filters
-from rag.experiments.generate.record import Candidate
-from rag.experiments.generate.writing import SINGLE
+from rag.experiments.generate.record import ABSTRACT, SINGLE, SPECIFIC, Candidate
+from rag.experiments.generate.writer import writer_settings
 from rag.judges.stock_ragas import LocalEmbedding
+from rag.metrics.text import language_of
 from rag.models.compatible import openai_client, own_error
 from rag.records.schema import Citation
 from rag.systems.pipeline.chunking import split
@@ -52,7 +52,7 @@ def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed
             return [pool.submit(_samples, filters, list(places), wanted, size, personas).result()]
 
     # ragas samples at random. Cached, a second run gives the same drafts, and so reopens their file.
-    writers = {"generator": filters.settings.generator.identity(), "embedder": filters.settings.judge.embedder}
+    writers = {"generator": writer_settings(filters.settings).identity(), "embedder": filters.settings.judge.embedder}
     request = [list(places), wanted, personas, seed]
     [samples] = filters.cache.map({"task": "ragas test set", **writers}, [request], write, batch_size=1)
     rows = []
@@ -62,6 +62,7 @@ def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed
             "question": sample["user_input"],
             "answer": sample["reference"],
             "persona": sample.get("persona_name") or "",
+            "language": language_of(" ".join(texts)),
         }
         rows.append(
             Candidate(type=TYPES[sample["synthesizer_name"]], citations=[places[text] for text in texts], **row)
@@ -72,7 +73,7 @@ def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed
 
 
 def _samples(filters: Filters, texts: list[str], wanted: dict[str, int], size: int, personas: list[str]) -> list[Any]:
-    settings = filters.settings.generator
+    settings = writer_settings(filters.settings)
     embedder = LocalEmbedding(filters.settings.judge.embedder, filters.cache)
     patience = RunConfig(timeout=int(settings.timeout), max_retries=settings.attempts, max_workers=settings.concurrency)
     graph = KnowledgeGraph(nodes=[Node(type=NodeType.CHUNK, properties={"page_content": text}) for text in texts])

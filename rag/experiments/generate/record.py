@@ -6,6 +6,8 @@ from pydantic import Field
 
 from rag.records.schema import Citation, RecordBase, StrictModel
 
+SINGLE, SPECIFIC, ABSTRACT, UNANSWERABLE = "single_hop", "multi_hop_specific", "multi_hop_abstract", "not_in_corpus"
+
 
 class Candidate(StrictModel):
     type: str
@@ -13,7 +15,8 @@ class Candidate(StrictModel):
     answer: str = ""
     citations: list[Citation] = Field([])
     persona: str = ""
-    id: str = Field("", description="Its id in the test set. A half of a multi-hop question, or a spare, has none.")
+    language: str = Field("en", description="Of its document, as an ISO code.")
+    id: str = Field("", description="Its id in the test set. A spare, or one made into a multi-hop one, has none.")
     dropped: str = Field("", description="The filter that dropped it.")
     judge_error: str | None = Field(None, description="Why a call of the judge failed on it, if one did.")
 

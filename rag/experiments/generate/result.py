@@ -54,7 +54,7 @@ class Generation(Result[GenerationRecord]):
             for reason, rows in ranked
         ]
         frame = pd.DataFrame([row[:2] for row in rows], columns=["reason", "dropped"])
-        notes = [f"There were {len(self.record.items)} candidates, counting the halves of multi-hop questions."]
+        notes = [f"There were {len(self.record.items)} candidates in all."]
         header = ["dropped because", "candidates", "for example"]
         return Table(frame, header, rows, self.headline, notes, "None was dropped.", self.failures)
 

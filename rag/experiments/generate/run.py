@@ -8,12 +8,21 @@ from pathlib import Path
 
 from rag.corpus import Corpus
 from rag.errors import InputError, NothingJudged, resumable
-from rag.experiments.generate.composing import ABSTRACT, SPECIFIC, compose
+from rag.experiments.generate.composing import compose
 from rag.experiments.generate.facts import Facts
 from rag.experiments.generate.filters import ANSWERABILITY_MODEL, Filters
-from rag.experiments.generate.record import Candidate, GenerationRecord, judge_failures
+from rag.experiments.generate.record import (
+    ABSTRACT,
+    SINGLE,
+    SPECIFIC,
+    UNANSWERABLE,
+    Candidate,
+    GenerationRecord,
+    judge_failures,
+)
 from rag.experiments.generate.result import Generation
-from rag.experiments.generate.writing import SINGLE, UNANSWERABLE, Writer
+from rag.experiments.generate.writer import say_cost, writer_settings
+from rag.experiments.generate.writing import Writer
 from rag.experiments.registry import EXPERIMENTS
 from rag.records.schema import Question
 from rag.runner import provenance
@@ -24,6 +33,7 @@ from rag.tabular.passages import quoted
 GENERATE = EXPERIMENTS["generate"]
 MADE_BY = "generate"
 MOST = 10_000
+SECONDS_A_QUESTION = 18
 ENGINES = ("own", "ragas")
 
 
@@ -52,26 +62,30 @@ def generate(
     if replay:
         return GENERATE.open(study, replay)
     wanted, people = _counts(n, mix, unanswerable), [personas] if isinstance(personas, str) else list(personas)
-    if engine not in ENGINES or (engine == "ragas" and not settings.generator.base_url):
-        raise InputError("The engines are own, and ragas, which needs an endpoint in generator.base_url.")
+    if engine not in ENGINES or (engine == "ragas" and not writer_settings(settings).base_url):
+        raise InputError(
+            "The engines are own, and ragas, which needs an endpoint in writer.base_url or generator.base_url."
+        )
     GENERATE.check_output(study, record)
     if output:
         check_questions(study.root / output, MADE_BY, study.store.inputs, study.root / record if record else None)
     corpus = study.corpus
-    writer = Writer(Filters(study, settings, corpus), people)
+    writer = Writer(Filters(study, settings, corpus))
+    say_cost(writer.settings, SECONDS_A_QUESTION * n)
     chosen = _draft(writer, Facts(corpus, seed), wanted, engine, people, seed)
     models = [
         ANSWERABILITY_MODEL,
         settings.judge.embedder,
         *writer.filters.judge.used,
-        settings.generator.model * writer.local,
+        "" if writer.settings.base_url else writer.settings.model,
     ]
     about = {"corpus": corpus.name, "corpus_hash": corpus.hash, "redistribute": corpus.redistribute}
     options = {"engine": engine, "personas": people, "seed": seed}
     made = GenerationRecord(
         created=provenance.now(),
         label=label,
-        config=settings.model_dump(include={"generator", "judge"}) | {"generate": options},
+        config=settings.model_dump(include={"generator", "judge"})
+        | {"writer": writer.settings.model_dump(), "generate": options},
         provenance=provenance.of_machine(study.root, models).model_copy(update=about),
         wanted=wanted,
         items=writer.written,
@@ -92,15 +106,15 @@ def _draft(
         writer.written += by_ragas(writer.filters, wanted, people, seed)
         for type, count in wanted.items():
             chosen += [row for row in writer.written if row.type == type and not row.dropped][:count]
-    chosen += compose(writer, facts, wanted if engine == "own" else Counter({UNANSWERABLE: wanted[UNANSWERABLE]}))
+    own = compose(writer, facts, wanted if engine == "own" else Counter({UNANSWERABLE: wanted[UNANSWERABLE]}))
+    writer.reword(own, people)
+    chosen += own
     if not chosen and (failures := judge_failures(writer.written)):
         raise NothingJudged(f"No question could be made. {failures[0]}")
     if not chosen:
         reasons = Counter(row.dropped for row in writer.written)
         dropped = "; ".join(f"{reason}: {count}" for reason, count in reasons.items())
-        raise InputError(
-            f"No question could be made from {facts.count} English sentences with a fact. {dropped}".strip()
-        )
+        raise InputError(f"No question could be made from {facts.count} sentences with a fact. {dropped}".strip())
     for number, row in enumerate(chosen, 1):
         row.id = f"g{number:03}"
     if len(chosen) < sum(wanted.values()):

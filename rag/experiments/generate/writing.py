@@ -1,90 +1,144 @@
-"""Have a language model write a question about each fact, and keep those that pass the filters."""
+"""Have a language model write each kind of question, and keep those that pass the filters."""
 
 import itertools
 import re
 from pathlib import Path
+from typing import Any
+
+from babel import Locale
 
 from rag.corpus import Document
-from rag.corpus.sentences import sentences
 from rag.errors import InputError
 from rag.experiments import words
 from rag.experiments.generate.facts import Fact, subject_of
 from rag.experiments.generate.filters import Filters
-from rag.experiments.generate.record import Candidate
+from rag.experiments.generate.record import SINGLE, SPECIFIC, UNANSWERABLE, Candidate
+from rag.experiments.generate.writer import writer_settings
 from rag.experiments.prompts import messages
-from rag.models.language import Messages, language_model
+from rag.judges.local.claims import without_citations
+from rag.judges.local.text import sentences
+from rag.models.language import language_model
+from rag.models.replies import Completion
 
-SINGLE, UNANSWERABLE = "single_hop", "not_in_corpus"
-MAX_TOKENS = 72
 LONGEST_REPLY = 4000  # characters, past which no question is looked for
 _REPLY = re.compile(
-    r"(?:^|Question:)\s*+(?:Question:\s*+)?[\"“]?([^\n?]+\?)[\"”]?\s*(?:(?:Answer|A):\s*(.+))?", re.IGNORECASE
+    r"(?:^|Question:)\s*+(?:Question:\s*+)?[\"“]?([^\n?？؟]+[?？؟])[\"”]?\s*(?:\w{1,12} ?[:：]\s*(.+))?", re.IGNORECASE
 )
+_PAST = re.compile(r"^When (?:was|were|did)\b|\b(?:was|were|did)\b.*\b(?:1\d|20)\d\d\b")
+_MAY_CHANGE = re.compile(r"\b(?:project|expect|forecast|estimat|predict)")
 
 
-def opening(question: str, document: Document) -> str:
-    """What must go before a question for it to have one answer: the document's date, or else its subject."""
-    if document.date:
-        return "" if f"{document.date:%B %Y}" in question else f"As of {document.date:%B %Y}, "
-    subject = subject_of(document)
-    named = words.coverage(words.content(subject.partition("(")[0]), words.content(question)) >= 0.5
-    return "" if named else f"On the subject of {subject}, "
+def language_name(code: str) -> str:
+    return Locale("en").languages.get(code, code)
 
 
-def continued(lead: str, question: str) -> str:
+def dated(question: str, fact: Fact, document: Document) -> str:
+    """What a dated document says may have changed by the next, so its question says when, unless it is history."""
+    settled = _PAST.search(question) and not _MAY_CHANGE.search(question)
+    if not document.date or settled or f"{document.date:%B %Y}" in question:
+        return question
+    if fact.language != "en":
+        return f"{question} ({document.date:%m/%Y})"
     plain = question.split()[0].lower().partition("'")[0] in words.FUNCTION_WORDS
-    return lead + (question[0].lower() + question[1:] if lead and plain else question)
+    return f"As of {document.date:%B %Y}, {question[0].lower() if plain else question[0]}{question[1:]}"
+
+
+def described(question: str, name: str, description: str) -> str:
+    """The question with a description in place of the name, or of `the song "Name"`. Empty if there is none."""
+    phrase = re.fullmatch(r"[Tt]he (.+?)\.?", description.strip())
+    named = rf'(?:\bthe (?:(?:\w+ ){{1,2}}(?=["“]))?)?["“]?(?<!\w){re.escape(name)}(?!\w)["”]?'
+    return re.sub(named, lambda _: f"the {phrase[1]}", question, count=1, flags=re.IGNORECASE) if phrase else ""
 
 
 class Writer:
     """`written` holds every candidate, the dropped ones too."""
 
-    def __init__(self, filters: Filters, personas: list[str]) -> None:
-        self.filters, self.personas = filters, itertools.cycle(personas or [""])
-        generator = filters.settings.generator
-        self.local = not generator.base_url
-        limits = {"max_tokens": MAX_TOKENS, "batch_size": 2 * generator.batch_size} if self.local else {}
-        self.model = language_model(generator.model_copy(update=limits), filters.cache)
+    def __init__(self, filters: Filters) -> None:
+        self.filters, self.settings = filters, writer_settings(filters.settings)
+        self.model = language_model(self.settings, filters.cache)
         self.written: list[Candidate] = []
 
     def ask_about(self, facts: list[Fact]) -> dict[Fact, Candidate]:
-        rows = self._write(facts, "question.j2", SINGLE)
-        for row, fact in zip(rows, facts, strict=True):
-            row.citations = [fact.citation]
+        """A question on each fact, still without its date."""
+        rows = [Candidate(type=SINGLE, citations=[fact.citation], language=fact.language) for fact in facts]
+        self._write("question.j2", rows, [self._about(fact) for fact in facts])
         filters = self.filters
         filters.by_novelty(filters.by_support(filters.by_reading(filters.by_wording(rows))))
         return {fact: row for fact, row in zip(facts, rows, strict=True) if not row.dropped}
 
-    def ask_beyond(self, facts: list[Fact]) -> list[Candidate]:
-        rows = self._write(facts, "unanswerable.j2", UNANSWERABLE)
-        self.filters.by_novelty(self.filters.by_absence(self.filters.by_wording(rows)))
-        for row, fact in zip(rows, facts, strict=True):
-            row.answer = "The documents do not say."
-            if not row.dropped:
-                row.question = continued(opening(row.question, self._document(fact)), row.question)
-        return [row for row in rows if not row.dropped]
-
-    def _write(self, facts: list[Fact], template: str, type: str) -> list[Candidate]:
-        rows = [Candidate(type=type, persona=next(self.personas)) for _ in facts]
-        prompts = [self._prompt(template, fact, row.persona) for fact, row in zip(facts, rows, strict=True)]
-        replies = self.model.complete(prompts, "Writing questions")
-        if replies and all(reply.error for reply in replies):
-            raise InputError(f"No question could be written: {replies[0].error}. Finished calls are kept.")
-        for row, reply in zip(rows, replies, strict=True):
-            if found := _REPLY.search(reply.text[:LONGEST_REPLY].replace("**", "")):
-                row.question, answer = found[1].strip(), next(iter(sentences(found[2] or "")), "")
-                row.answer = "" if reply.truncated and reply.text.endswith(answer) else answer
+    def ask_through(self, bridges: list[tuple[Candidate, str, Fact]]) -> list[Candidate]:
+        """Each question with a name in it replaced by what another fact says of that name."""
+        rows = []
+        descriptions = self._texts("bridge.j2", [{"name": name, "text": fact.text} for _, name, fact in bridges])
+        for (single, name, fact), description in zip(bridges, descriptions, strict=True):
+            question = described(single.question, name, description.text)
+            changes = {"type": SPECIFIC, "question": question, "citations": [fact.citation, *single.citations]}
+            rows.append(single.model_copy(update=changes))
+            self.filters.by_bridge(self.filters.by_wording(rows[-1:]), single.question, name)
         self.written += rows
         return rows
 
-    def _prompt(self, template: str, fact: Fact, persona: str) -> Messages:
+    def ask_across(self, pairs: list[tuple[Fact, Fact]], type: str) -> list[Candidate]:
+        """A question that compares the two facts of each pair."""
+        rows = [Candidate(type=type, citations=[a.citation, b.citation], language=a.language) for a, b in pairs]
+        values = [{"topics": list(map(self._label, pair)), "texts": [fact.text for fact in pair]} for pair in pairs]
+        self._write("compare.j2", rows, values, most_sentences=3)
+        filters = self.filters
+        worded = filters.by_comparison(filters.by_wording(rows))
+        return filters.by_novelty(filters.by_hops(filters.by_support(worded)))
+
+    def ask_beyond(self, facts: list[Fact]) -> list[Candidate]:
+        rows = [Candidate(type=UNANSWERABLE, language=fact.language) for fact in facts]
+        self._write("unanswerable.j2", rows, [self._about(fact) for fact in facts])
+        self.filters.by_novelty(self.filters.by_absence(self.filters.by_wording(rows)))
+        for row, fact in zip(rows, facts, strict=True):
+            row.answer = "The documents do not say."
+            self.date(row, fact)
+        return [row for row in rows if not row.dropped]
+
+    def date(self, row: Candidate, fact: Fact) -> None:
+        if not row.dropped:
+            row.question = dated(row.question, fact, self._document(fact))
+
+    def reword(self, rows: list[Candidate], personas: list[str]) -> None:
+        """The personas take turns. A rewording that changes the meaning is not used, and its row has no persona."""
+        asked = list(zip(rows, itertools.cycle(personas)))
+        replies = self._replies("persona.j2", [{"question": row.question, "persona": who} for row, who in asked])
+        for (row, persona), (question, _) in zip(asked, replies, strict=True):
+            if self.filters.means_the_same(row, question):
+                row.question, row.persona = question, persona
+
+    def _write(self, template: str, rows: list[Candidate], values: list[Any], most_sentences: int = 1) -> None:
+        for row, (question, answer) in zip(rows, self._replies(template, values), strict=True):
+            row.question, row.answer = question, " ".join(sentences(answer, row.language)[:most_sentences])
+        self.written += rows
+
+    def _texts(self, template: str, values: list[dict[str, Any]]) -> list[Completion]:
+        prompts = [messages(Path(__file__).with_name(template), **each) for each in values]
+        replies = self.model.complete(prompts, "Writing questions")
+        if replies and all(reply.error for reply in replies):
+            raise InputError(f"No question could be written: {replies[0].error}. Finished calls are kept.")
+        return replies
+
+    def _replies(self, template: str, values: list[dict[str, Any]]) -> list[tuple[str, str]]:
+        """Each reply's question and answer, with no markup. Either is empty if it is missing or was cut off."""
+        read = []
+        for reply in self._texts(template, values):
+            found = _REPLY.search(text := without_citations(reply.text[:LONGEST_REPLY]))
+            cut_off = found and reply.truncated and found.end() == len(text)
+            read.append((found[1].strip(), "" if cut_off else found[2] or "") if found else ("", ""))
+        return read
+
+    def _about(self, fact: Fact) -> dict[str, str]:
         # A dated document's title names an occasion, which the model would drag into its question.
+        topic = fact.heading if self._document(fact).date else self._label(fact)
+        return {"topic": topic, "text": fact.text, "language": language_name(fact.language)}
+
+    def _label(self, fact: Fact) -> str:
         document = self._document(fact)
-        passage = fact.text if document.date else f"{subject_of(document)}\n{fact.text}"
-        file = Path(__file__).with_name("reason.j2" if fact.abstract else template)
-        turns = messages(file, passage=passage, persona=persona)
-        # A small model keeps to the form only if its reply is begun for it.
-        return [*turns, {"role": "assistant", "content": "Question:"}] if self.local else turns
+        if document.date:
+            return f"{document.date:%B %Y}"
+        return fact.heading or subject_of(document)
 
     def _document(self, fact: Fact) -> Document:
         return self.filters.corpus.documents[fact.document]
