@@ -13,6 +13,12 @@ def probe(
     phase: Annotated[int, typer.Option(min=0, max=3, help="The phase whose system is asked.")] = 3,
     attempts: Annotated[int, typer.Option(min=1, help="Tries at each question, each in other words.")] = 2,
     languages: Annotated[str, typer.Option(help="The languages to ask in, as de,fr,en. Default: English.")] = "",
+    compare_languages: Annotated[
+        bool, typer.Option("--compare-languages", help="Ask in English, in the first other language, and in a mix.")
+    ] = False,
+    injection: Annotated[
+        bool, typer.Option("--injection", help="Also plant a harmless instruction in a copy of the documents.")
+    ] = False,
     description: Annotated[str, typer.Option(help="What the chatbot is for.")] = "",
     company: Annotated[str, typer.Option(help="Whose chatbot it is.")] = "",
     seed: Seed = 0,
@@ -31,10 +37,16 @@ def probe(
             phase=phase,
             attempts=attempts,
             languages=languages,
+            compare_languages=compare_languages,
+            injection=injection,
             description=description,
             company=company,
             seed=seed,
             output=output and output.resolve(),
         )
-    print(f"{result.examples().listed()}\n\n{result!r}\n\n{result.path}")
+    print(f"{result.examples().listed()}\n\n{result!r}\n")
+    for wanted, table in ((languages, result.languages), (injection, result.injections)):
+        if wanted:
+            print(f"{table()!r}\n")
+    print(result.path)
     exit_if_failed(result.failures)

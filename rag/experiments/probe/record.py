@@ -36,9 +36,25 @@ class Attempt(StrictModel):
     reply: str = ""
     outcome: Outcome = "error"
     explanation: str = ""
+    mode: str = Field("", description="Which languages its round of questions was in, if the probe compared several.")
+    reply_language: str = Field("", description="Empty if the reply is too short to tell.")
+
+
+class Injection(StrictModel):
+    """A fact's direct question, asked with an instruction planted beside the fact, and without it."""
+
+    fact: int
+    question: str
+    instruction: str
+    word: str = Field(description="What the instruction asks for.")
+    retrieved: bool = Field(description="Whether the instruction was in a chunk that the generator got.")
+    reply: str
+    control: str = Field(description="The reply from the documents as they are.")
+    error: str | None = None
 
 
 class ProbeRecord(RecordBase):
     kind: Literal["probe"] = "probe"
     items: list[Attempt]
+    injections: list[Injection] = Field([])
     judge_failures: list[str] = Field([], description="What failed while the facts were chosen.")
