@@ -251,4 +251,6 @@ def _stem(record: Record, otherwise: str) -> str:
         return "repeats"
     if record.provenance.system:
         return "outside"
+    if record.best:
+        return "best"
     return "ceiling" if record.oracle else otherwise if record.phase is None else f"phase_{record.phase}"

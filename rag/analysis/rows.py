@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 
 from rag.errors import InputError, nearest
 from rag.metrics.registry import LOWER_IS_BETTER, MARK_METRICS, METRICS
-from rag.records.schema import PASS, Chunk, Citation, Item, Record
+from rag.records.schema import BEST, PASS, Chunk, Citation, Item, Record
 
 ERROR, UNLABELLED = "error", "unlabelled"
 ANSWERABLE_RELEVANCY = "answer_relevancy_answerable"
@@ -30,7 +30,7 @@ def titles(runs: Sequence[NamedRecord]) -> list[str]:
     """A short, distinct title for each run: "Phase 2", or its name where the phase does not tell it apart."""
     phases = Counter(_phase(run) for run in runs)
     names = [
-        f"Phase {_phase(run)}" if _phase(run) is not None and phases[_phase(run)] == 1 else run.name for run in runs
+        f"Phase {_phase(run)}" if _phase(run) is not None and phases[_phase(run)] == 1 else _name(run) for run in runs
     ]
     return [f"{name} ({number})" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
 
@@ -121,6 +121,10 @@ def cited_spans(chunk: Chunk, citations: Sequence[Citation]) -> list[tuple[int, 
 def _scored_metrics(*records: Record) -> list[str]:
     present = {metric for record in records for item in record.items for metric in (*item.scores, *item.undefined)}
     return [metric for metric in METRICS if metric in present] + sorted(present - set(METRICS))
+
+
+def _name(run: NamedRecord) -> str:
+    return BEST.capitalize() if run.record.best else run.name
 
 
 def _phase(run: NamedRecord) -> int | None:

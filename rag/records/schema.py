@@ -25,6 +25,7 @@ Status = Literal["draft", "accepted", "edited", "rejected"]
 # Format 2 only adds optional fields, so a record of format 1 reads as it stands.
 Format = Literal[1, 2]
 FORMAT: Format = 2
+BEST = "best pipeline"  # the label of a run that goes beyond the phases
 MET = 0.5  # the least score that meets a criterion
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -360,9 +361,13 @@ class Record(RecordBase):
         return max((item.repeat or 1 for item in self.items), default=1)
 
     @property
+    def best(self) -> bool:
+        return self.label == BEST
+
+    @property
     def stands_for(self) -> int | None:
-        """The phase that this is a run of. A ceiling, a run with repeats and one cut short stand for none."""
-        return None if self.oracle or self.repeats > 1 or self.stopped else self.phase
+        """The phase that this is a run of. None for a ceiling, the best pipeline, repeats, or a run cut short."""
+        return None if self.oracle or self.best or self.repeats > 1 or self.stopped else self.phase
 
 
 def _as_list(value: str | list[str] | None) -> list[str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from rag.analysis.rows import label_sources
 from rag.corpus.manifest import read_manifest
 from rag.errors import InputError
-from rag.records.schema import Question
+from rag.records.schema import BEST, Question
 from rag.site.badges import badges
 from rag.site.index import RecordIndex
 from rag.tabular.questions import QuestionSet
@@ -57,7 +57,7 @@ class Site:
     @cached_property
     def phases(self) -> list["Run"]:
         """The published run of each phase, in order. Until a run is published, the newest on one test set."""
-        runs = [run for run in self._preferred if run.record.phase is not None]
+        runs = [run for run in self._preferred if run.record.phase is not None and not run.record.best]
         if not self.published:
             runs = [run for run in runs if _test_set(run) == _test_set(runs[0])]
         first = {run.record.phase or 0: run for run in reversed(runs)}
@@ -65,10 +65,10 @@ class Site:
 
     @cached_property
     def featured(self) -> list["Run"]:
-        """The runs in the figures: the phases, or in a study with none published, outside systems and answers too."""
+        """The runs in the figures: the phases and the best pipeline. With none published, outside systems too."""
         outside = [run for run in self._preferred if run.record.phase is None]
         if self.published:
-            return self.phases or outside
+            return [*self.phases, *filter(None, [self.best])] or outside
         return [*self.phases, *sorted(outside[:MOST_OUTSIDE_RUNS], key=lambda run: run.record.created)]
 
     @property
@@ -89,6 +89,11 @@ class Site:
     def ceiling(self) -> "Run | None":
         """The run whose generator was handed the cited passages: the published one, else the newest."""
         return next((run for run in self.runs if run.record.oracle), None)
+
+    @property
+    def best(self) -> "Run | None":
+        """The published run with the label "best pipeline"."""
+        return next((run for run in self.published if run.record.best), None)
 
     def saved(self, stem: str) -> Path | None:
         """The published `STEM_*.json`, or else the newest that can be read."""
@@ -129,6 +134,8 @@ class Site:
 
     def title(self, run: "Run") -> str:
         """A title such as "Phase 2" is kept for the run that stands for the phase. Any other goes by its name."""
+        if run is self.best:
+            return BEST.capitalize()
         return f"Phase {run.record.phase}" if run in self.phases else run.name
 
     def path(self, run: "Run") -> str:
@@ -147,7 +154,7 @@ class Site:
 
     def _set_apart(self, run: "Run") -> list[str]:
         if run in self.published:
-            return badges(run.record, None, _test_set(run))
+            return [badge for badge in badges(run.record, None, _test_set(run)) if badge != BEST]
         counterpart = (self.phase(run.record.phase) or self.published[0]) if self.published else None
         if counterpart:
             return badges(run.record, counterpart.record, _test_set(counterpart)) or ["unpublished"]

@@ -10,11 +10,13 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import rag
+from rag.analysis.rows import titles
 from rag.records.runs import save_record
 from rag.records.schema import FAIL_RETRIEVAL
 from rag.site import Site, blocks, build, prose, replay
 from rag.site.badges import badges
 from rag.site.checks import last_tests
+from rag.site.release import versions
 from rag.site.site import UNMEASURED
 from rag.views import links
 from tests.analysis import made_up
@@ -98,6 +100,17 @@ def test_a_newer_run_does_not_take_the_published_one_s_place(empty):
     assert site.path(site.phase(2)) == "results/old.json"
     assert [(site.title(run), site.badges(run)) for run in site.runs] == [("Phase 2", []), ("tests-old", ["newer"])]
     assert site.trust(site.published).endswith(UNMEASURED)
+
+
+def test_the_best_pipeline_follows_the_phases_and_is_up_for_release(empty):
+    record = made_up.full_run(3, size=4).record
+    save_record(record, empty / "results/tuned.json")
+    save_record(record.model_copy(update={"created": LATER, "label": "best pipeline"}), empty / "results/better.json")
+    studies.publish(empty, ["results/better.json", "results/tuned.json"])
+    site = Site(rag.Study.load())
+    assert list(map(site.title, site.featured)) == titles(site.featured) == ["Phase 3", "Best pipeline"]
+    assert site.study.latest(3).name == "tuned"
+    assert [run.name for run in versions(site.study)] == ["better", "tuned"]
 
 
 def test_one_id_in_two_test_sets_is_two_questions(empty):
