@@ -20,9 +20,14 @@ def in_order(runs: Sequence[AnyRun]) -> list[AnyRun]:
     return sorted((run for run in runs if not run.record.oracle), key=lambda run: run.record.created)
 
 
-def series(record: Record) -> tuple[int, str, bool]:
+def series(record: Record) -> tuple[int, bool, str, bool]:
     """What the versions of one system share. Another phase or outside system, or a run with repeats, is no version."""
-    return -1 if record.phase is None else record.phase, record.provenance.system, record.repeats > 1
+    return *_place(record), record.provenance.system, record.repeats > 1
+
+
+def _place(record: Record) -> tuple[int, bool]:
+    """Runs with no phase come first, and the best pipeline follows its phase."""
+    return -1 if record.phase is None else record.phase, record.best
 
 
 def marks(runs: Sequence[NamedRecord]) -> list[list[str]]:
@@ -45,7 +50,7 @@ def last_two(runs: Sequence[AnyRun], published: Sequence[AnyRun]) -> tuple[AnyRu
     if not pool:
         return None, None
     if in_order(published):
-        pool.sort(key=lambda run: -1 if run.record.phase is None else run.record.phase)
+        pool.sort(key=lambda run: _place(run.record))
     while pool[-1].record.phase in CONTROLS and any(run.record.phase not in CONTROLS for run in pool):
         pool.pop()
     *earlier, last = pool
