@@ -55,6 +55,7 @@ website:
               - docs/http.md
               - docs/langflow.md
               - docs/pipeline.md
+              - docs/best.md
               - docs/endpoints.md
               - docs/runs.md
               - docs/criteria.md
