@@ -7,7 +7,7 @@ from rag.judges.local.text import size
 
 DOUBT = 2  # as a logit
 BRIEF = 120
-SAYS_NOTHING = 0.3
+SAYS_NOTHING = 0.1  # a refusal is well under this, and a bare noun phrase may be not far over it
 
 
 def declines(replies: list[Reply], model: Model) -> list[bool]:
