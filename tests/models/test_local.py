@@ -180,7 +180,7 @@ def test_any_chat_template_gets_the_system_message_and_no_leave_to_think(monkeyp
 def test_a_local_models_reasoning_is_no_part_of_its_answer(monkeypatch, tmp_path):
     tokenizer, _ = hub.load(TINY, "AutoModelForCausalLM", "float32")
     replies = ["<think>Lyon?</think> Paris.<|im_end|>", "Lyon?\n</think>\n\nParis.<|im_end|>", "<think>Lyon or"]
-    monkeypatch.setattr(decoding, "decode", lambda *_: tokenizer(replies)["input_ids"])
+    monkeypatch.setattr(decoding, "decode", lambda *_, **options: tokenizer(replies)["input_ids"])
     found = LocalModel(ModelSettings(model=TINY, precision="float32"), CallCache(tmp_path)).complete(PROMPTS)
     assert sorted((reply.text, bool(reply.error)) for reply in found) == [("", True), *[("Paris.", False)] * 2]
 
