@@ -136,3 +136,19 @@ def test_any_text_agrees_with_itself():
 )
 def test_a_setting_in_code_is_compared_by_name_and_value(answer, wrong):
     assert mismatch(answer, "Use `Pool(wait=None)`.", "How do I wait for ever?") == wrong
+
+
+@pytest.mark.parametrize(
+    ("words", "share"), [("a fifth of the seats", "20%"), ("Two-thirds.", "67%"), ("half of them", "50 per cent")]
+)
+def test_a_share_in_words_is_its_percentage(words, share):
+    assert share in respelled(words, f"It was {share}.")
+    assert absent(f"It was {share}.", words, "") == []
+    assert absent("It was 45%.", words, "") == ["45%"]
+
+
+@pytest.mark.parametrize(
+    "words", ["the first half of the year", "a quarter of a point", "Sales doubled in a quarter.", "a year and a half."]
+)
+def test_a_period_or_a_part_of_a_unit_is_no_share(words):
+    assert "%" not in respelled(words, "It was 25% or 50%.")

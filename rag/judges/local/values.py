@@ -32,6 +32,8 @@ CURRENCIES = {
     "CHF": "CHF|francs?",
 }
 BOUNDS = {">": ">", ">=": "≥", "≥": "≥", "<": "<", "<=": "≤", "≤": "≤"}
+PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4}
 NO_UNITS = {"a", "are", "as", "at", "am", "in", "us", "point", "points", "pound", "pounds"}  # words that pint reads
 
 _CURRENCY, _SCALE = "|".join(CURRENCIES.values()), "|".join(SCALES.values())
@@ -51,6 +53,11 @@ _VERSION = re.compile(
 _IDENTIFIER = re.compile(
     r"(?a)(?<![\w-])(?:[A-Z](?:\+\+|#)|--[a-z][\w-]+|[A-Z]{2,}-\d+\b|"
     r"[A-Za-z]\w+(?:(?:_|::?|\.(?=[a-z]\w\w))[A-Za-z]\w*)+|[A-Za-z][a-z]{2,}(?:[A-Z][a-z\d]+)+)"
+)
+# "A quarter of them" is a share. "The first half of 2024" and "three quarters of a point" are not.
+_SHARE = re.compile(
+    r"(?i)(?<!first )(?<!second )(?<!last )(?<!the )(?<!and )(?<!in )(?<!for )"
+    rf"\b(?:({'|'.join(COUNTS)})[ -]({'|'.join(PARTS)})s?|(?<!a )half)(?= of (?!an? |\d)|\.|$)"
 )
 _SETTING = re.compile(r"""(?a)\b([A-Za-z_]\w{2,})=["']?(\w+(?:\.\w+)*)""")
 
@@ -203,10 +210,15 @@ def _unit(word: str) -> tuple[str, float] | None:
     return f"[{base.units}]", float(base.magnitude)
 
 
+def _percentage(share: re.Match[str]) -> str:
+    return f"{100 * COUNTS[share[1].lower()] / PARTS[share[2].lower()]:.0f}%" if share[1] else "50%"
+
+
 def in_digits(text: str, language: str = "") -> str:
     """The text with its spelled numbers as figures. Scales stay words, so that "2.5 million" is left as it is."""
     from text_to_num import alpha2digit
 
+    text = _SHARE.sub(_percentage, text)
     for code in dict.fromkeys(["en", language or language_of(text)]):
         if code in SPELLING_LANGUAGES:
             parts = re.split(r"(?i)(\b(?:[mb]illi\w+|trillions?)\b|(?<=\d )thousand)", text)
