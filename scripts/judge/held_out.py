@@ -25,7 +25,7 @@ SAMPLES = {
     "grounded_wice": 170,
     "grounded_mtrag": 100,
     "measure/grounded_memerag": 200,
-    "preference": 142,
+    "preference": 48,
 }
 XQUAD_PAIRS = 120
 
