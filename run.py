@@ -33,9 +33,10 @@ OFTEN_IMPORTED = "rag.cli, rag.site.build, rag.views.figures, ipykernel.kernelap
 
 QUICK_QUESTIONS = 5
 QUICK_SETTINGS = ["generator.model=HuggingFaceTB/SmolLM2-360M-Instruct", "generator.max_tokens=60"]
+QUICK_SETTINGS += [f"{part}.precision=int8" for part in ("generator", "abstention", "judge")]
 QUICK_SCRIPT = Path("scripts", "quick_run.py")
 RETRIEVAL_SECONDS = 100
-PHASE_SECONDS = {False: (45, 45, 40, 50), True: (150, 480, 540, 1000)}  # by whether the run is full
+PHASE_SECONDS = {False: (45, 45, 40, 50), True: (300, 900, 1100, 1600)}  # by whether the run is full
 RENDER_SECONDS = 140
 
 

@@ -185,7 +185,7 @@ def startup(study: Study, options: argparse.Namespace) -> Result:
 
 
 WORKS = {
-    indexing: ("stock llama-index and Chroma", "2×"),
+    indexing: ("stock llama-index and Chroma", "3×"),
     answering: ("transformers, float32, one at a time", "4×"),
     scoring: ("stock ragas with the local model", "30×"),
     sweep: ("separate runs", "5×"),
