@@ -49,9 +49,11 @@ def shortfall(check: Check) -> str:
     scope = f" on “{name(bar.type)}” questions" if bar.type else ""
     limit = "at least" if bar.side > 0 else "at most"
     value, least, most, line = (level(bar.metric, each) for each in (mean, low, high, bar.value))
+    only_the_mean_clears = bar.side * mean >= bar.side * bar.value and low < bar.value < high
     return (
         f"The {name(bar.metric)}{scope} is {value}, and release needs {limit} {line}. "
         f"With {n} question{'s' * (n != 1)}, the true figure could be anywhere from {least} to {most}."
+        + (" So it may still miss the bar." if only_the_mean_clears else "")
     )
 
 

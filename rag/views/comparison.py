@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 KEYS = ("metric", "difference", "low", "high", "p", "n", "verdict")
 READING = (
-    "Pairs are the questions that have the score in both runs; a question's repeats count once. "
+    "The means are over the pairs: the questions that have the score in both runs. A question's repeats count once. "
     "The verdict is better or worse only if p is under 0.05, after allowing for the number of metrics compared."
 )
 

@@ -120,14 +120,14 @@ def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:
     if not found.label.n:
         return Table(found.confusion, [], [], if_empty="No reviewer has labelled a row, so the judge is unchecked.")
     caption = (
-        f"On {found.label.n} rows, the judge and the reviewer agree on pass or fail {_how_often(found.passing)}, "
+        f"On {found.label.n} rows, the judge and the second reading agree on pass or fail {_how_often(found.passing)}, "
         f"and on the exact label {_how_often(found.label)}."
     )
     kappas = (
         f"Cohen's kappa, where 0 is chance and 1 is full agreement, is {number(found.passing_kappa)} for pass or fail "
         f"and {number(found.label_kappa)} for the label."
     )
-    header = ["the judge said", *(f"reviewer: {label}" for label in found.confusion.columns)]
+    header = ["the judge said", *(f"second reading: {label}" for label in found.confusion.columns)]
     return Table(found.confusion, header, list(found.confusion.itertuples()), caption, [kappas, footnote(runs)])
 
 

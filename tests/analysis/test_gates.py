@@ -209,6 +209,7 @@ def test_the_advice_gives_the_rate_the_bar_and_the_margin():
         "The pass rate is 70%, and release needs at least 80%. "
         "With 40 questions, the true figure could be anywhere from 53% to 83%."
     )
+    assert rag.gate(made, min={"pass": 0.65}).why.endswith("from 53% to 83%. So it may still miss the bar.")
     assert rag.gate(made, min={"pass": 0.5}).why == ""
 
 
