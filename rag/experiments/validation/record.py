@@ -53,7 +53,8 @@ class Validation(RecordBase):
         """The one figure that a reader needs, or failing that what was measured."""
         if agreed := self.figure(OVERALL, "balanced_accuracy"):
             overlap = self.figure(OVERALL, "balanced_accuracy", "word overlap")
-            beside = f" Counting shared words gets {_percent(overlap)}." if overlap else ""
+            simple = " A rule that only counts the words shared with the reference gets"
+            beside = f"{simple} {_percent(overlap)}." if overlap else ""
             return (
                 f"Its PASS and FAIL agree with people's {agreed.value:.0%} of the time (95% interval {agreed.low:.0%} "
                 f"to {agreed.high:.0%}; {agreed.n:,} answers, with right and wrong ones weighted equally).{beside}"
