@@ -31,7 +31,7 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     options = parser.parse_args()
     written, generated = (scores(options.corpus, path) for path in (options.written, options.generated))
-    print(written.join(generated, lsuffix=", written", rsuffix=", generated").round(2).to_string())
+    print(pd.concat({"written": written, "generated": generated}, axis=1).round(2).to_string())
     for metric in METRICS:
         tau = kendalltau(written[metric], generated[metric][written.index]).statistic
         print(f"Kendall's tau over {len(written)} settings, by {metric}: {tau:.2f}")
