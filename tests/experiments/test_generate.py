@@ -274,12 +274,13 @@ def as_ragas_asks(body):
     return json.dumps(next(reply for title, reply in replies.items() if title in prompt))
 
 
-def test_the_ragas_engine_works_on_documents_with_no_headings(study, endpoint):
+def test_the_ragas_engine_works_on_documents_with_no_headings(study, endpoint, recwarn):
     endpoint.reply = as_ragas_asks
     result = rag.generate(study, 4, mix=(1, 0, 0), engine="ragas", personas=["a driver"])
     kept = load_questions(result.drafts).questions
     assert {row.source_passage for row in kept} == set(list(FACTS)[:2])
     assert filters.UNSUPPORTED in dict(result.dropped().frame.values)
+    assert not [warning for warning in recwarn if "sync embedding" in str(warning.message)]
     endpoint.reply = lambda body: (401, "{}", {})
     assert rag.generate(study, 4, mix=(1, 0, 0), engine="ragas", personas=["a driver"]).drafts == result.drafts
     with pytest.raises(rag.InputError, match="refused the key"):

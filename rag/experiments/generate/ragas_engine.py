@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 import re
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from typing import Any
@@ -48,7 +49,9 @@ def by_ragas(filters: Filters, wanted: dict[str, int], personas: list[str], seed
     }
 
     def write(_: list[Any]) -> list[Any]:
-        with ThreadPoolExecutor(1) as pool:  # in a thread of its own, since Jupyter's already runs an event loop
+        # In a thread of its own, since Jupyter's already runs an event loop.
+        with warnings.catch_warnings(), ThreadPoolExecutor(1) as pool:
+            warnings.filterwarnings("ignore", "Using sync embedding model")  # nothing that a user can act on
             return [pool.submit(_samples, filters, list(places), wanted, size, personas).result()]
 
     # ragas samples at random. Cached, a second run gives the same drafts, and so reopens their file.

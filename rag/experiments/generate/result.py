@@ -27,7 +27,8 @@ class Generation(Result[GenerationRecord]):
     def headline(self) -> str:
         made = Counter(row.type for row in self.record.items if row.id)
         types = (f"{made[type]} {name(type)} ({n} wanted)" for type, n in self.record.wanted.items() if n or made[type])
-        return f"{made.total()} questions were drafted: {', '.join(types)}."
+        total = "1 question was" if made.total() == 1 else f"{made.total()} questions were"
+        return f"{total} drafted: {', '.join(types)}."
 
     def questions(self, n: int | None = None) -> Table:
         """The drafts with their passages, from each type in turn."""
