@@ -63,9 +63,14 @@ class Probe(Result[ProbeRecord]):
     def examples(self, facts: int | None = 1) -> Table:
         """Every attempt at the first few facts."""
         shown = [row for row in self.record.items if facts is None or row.fact <= facts]
+        several = len({row.mode for row in shown}) > 1
         rows = [
             (
-                Cell(as_shown(self.record, row.asked), f"Fact {row.fact}, {row.asking}, attempt {row.attempt}"),
+                Cell(
+                    as_shown(self.record, row.asked),
+                    f"Fact {row.fact}, {row.asking}, attempt {row.attempt}"
+                    + (f", {row.mode} round" if several else ""),
+                ),
                 as_shown(self.record, row.reply),
                 Cell(row.outcome, f"{as_shown(self.record, row.explanation)} Source: {row.source.document}"),
             )
