@@ -12,10 +12,15 @@ def backing(item: Item) -> list[float]:
     ]
 
 
+def may_be_a_guess(item: Item) -> bool:
+    """With nothing retrieved, a fluent guess can seem to agree with the reference."""
+    return bool(item.references) and item.chunks == []
+
+
 def best_point(item: Item) -> list[float]:
-    """With nothing retrieved, an answer may be a fluent guess: the belief that it shares a point with the reference."""
+    """For what may be a guess: the belief that it shares a point with the reference."""
     beliefs = [claim.other.score for claim in (*reference_claims(item), *answer_claims(item)) if claim.other]
-    return [max(beliefs)] if beliefs and item.chunks == [] else []
+    return [max(beliefs)] if beliefs and may_be_a_guess(item) else []
 
 
 def unbacked(item: Item) -> int:

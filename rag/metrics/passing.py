@@ -5,7 +5,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from rag.metrics.backing import backing, unbacked
+from rag.metrics.backing import backing, may_be_a_guess, unbacked
 from rag.metrics.criteria.required import held_to
 from rag.metrics.formulas import answer_claims, grounded
 from rag.metrics.metric import Check, Metric, Part
@@ -27,7 +27,7 @@ def call_on(item: Item) -> Metric:
     """The judge's probability that a person would pass the row, and the checks that it takes for a row of this kind."""
     if item.abstained:
         checks = [Check.CONTEXT_SUFFICIENCY]
-    elif item.references and item.chunks == []:
+    elif may_be_a_guess(item):
         checks = [Check.CORRECTNESS, Check.REFERENCE_VS_ANSWER, Check.ANSWER_VS_REFERENCE]
     elif item.references:
         checks = [Check.CORRECTNESS, *([Check.ANSWER_VS_CONTEXT, Check.UNGROUNDED_VS_REFERENCE] if item.chunks else [])]
@@ -171,7 +171,7 @@ def _against_reference(item: Item, bars: Mapping[str, float]) -> Annotation:
     correctness = f"correctness {item.ratings[Check.CORRECTNESS].score:.2f}"
     if not _falls_short(item, bars):
         return _by_rule(PASS, f"Agrees with the reference ({correctness}).")
-    if item.chunks == [] and "correctness" not in bars and item.ratings[Check.CORRECTNESS].score >= LIKELY:
+    if may_be_a_guess(item) and "correctness" not in bars and item.ratings[Check.CORRECTNESS].score >= LIKELY:
         return _failure(item, "States none of the reference's points", "omission")
     if _disagrees(item, bars):
         return _failure(item, f"Does not agree with the reference ({correctness})", _pattern(item))

@@ -164,8 +164,8 @@ def about(questions: int) -> str:
     return "over 10,000" if questions > 10_000 else f"about {math.ceil(questions / 10) * 10:,}"
 
 
-def marked_by(runs: Sequence[NamedRecord]) -> str:
-    judges = dict.fromkeys(judge_name(run.record.provenance.judge) for run in runs if run.record.provenance.judge)
+def marked_by(*records: RecordBase) -> str:
+    judges = dict.fromkeys(_judge_name(record.provenance.judge) for record in records if record.provenance.judge)
     return f"Marked by {' and by '.join(judges)}." if judges else "No judge is recorded."
 
 
@@ -174,7 +174,7 @@ def who_judged(runs: Sequence[NamedRecord]) -> str:
     human, model = (sum(label_sources(run.record)[by] for run in runs) for by in ("human", "model"))
     total = sum(len(run.record.items) for run in runs)
     by_model = f"; a model has labelled {model}" if model else ""
-    told = f"{marked_by(runs)} A person has read {human} of {total} answers{by_model}."
+    told = f"{marked_by(*(run.record for run in runs))} A person has read {human} of {total} answers{by_model}."
     return _with_exceptions(told, runs)
 
 
@@ -183,7 +183,7 @@ def footnote(runs: Sequence[NamedRecord]) -> str:
     return _with_exceptions("", runs) if links.on_site() else who_judged(runs)
 
 
-def judge_name(recorded: str) -> str:
+def _judge_name(recorded: str) -> str:
     built_in = re.fullmatch(r"local (\d+) \([^()]*\)", recorded)
     return f"the built-in judge, version {built_in[1]}" if built_in else f"the judge “{recorded}”"
 

@@ -13,7 +13,7 @@ from rag.experiments.result import Result
 from rag.experiments.robustness.record import ORIGINAL, AskedCopy, RobustnessRecord
 from rag.views.html import styled
 from rag.views.table import Cell, Table
-from rag.views.wording import as_shown, interval, judge_name, name, number
+from rag.views.wording import as_shown, interval, marked_by, name, number
 
 if TYPE_CHECKING:
     from rag.views.theme import Plot
@@ -77,7 +77,7 @@ class Robustness(Result[RobustnessRecord]):
         }
         rows = [(kind, *(cells.get((kind, each), "–") for each in retrievers)) for kind in frame.kind.unique()]
         judged = metric in ("factual_correctness", "pass")
-        judge = [f"Marked by {judge_name(self.record.provenance.judge)}."] if judged else []
+        judge = [marked_by(self.record)] if judged else []
         notes = ["A star marks a change that holds after correcting for the number of cells.", *judge]
         caption = f"The change in {name(metric)} from each question to its copy, with its 95% interval"
         return Table(frame, ["kind", *retrievers], rows, caption, notes, "No pair has this score.", self.failures)

@@ -11,7 +11,7 @@ from rag.experiments.sweep.leaderboard import by_cluster, confirmed, gain_over, 
 from rag.experiments.sweep.record import SweepRecord, Trial
 from rag.metrics.criteria.choosing import rubric_of
 from rag.views.table import Cell, Table
-from rag.views.wording import interval, judge_name, name, number, with_interval
+from rag.views.wording import interval, marked_by, name, number, with_interval
 
 VERDICTS = {
     "better": "Confirmed: on the held-out questions the winner is better than the {}.",
@@ -70,7 +70,7 @@ def leaderboard(record: SweepRecord, brief: bool = False) -> Table:
     notes = [
         "Tied: a paired test, corrected for the number of cells, does not tell the cell from the winner.",
         "With a mean are its 95% interval and number of questions. Seconds and cost are for one question.",
-        *([f"Marked by {judge_name(record.provenance.judge)}."] if record.provenance.judge else []),
+        *([marked_by(record)] if record.provenance.judge else []),
         *(f"The rubric {rubric} is unvalidated here: nobody labels a sweep's rows." for rubric in _rubrics(record)),
         *(f"{each.cell.name}: {' '.join(each.trial.doubts)}" for each in ranked if each.trial.doubts),
         *(f"Skipped {cell}: {cause}" for cell, cause in record.skipped.items()),

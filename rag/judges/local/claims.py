@@ -23,6 +23,7 @@ _CONFIDENCE = re.compile(
 _CLAUSE = re.compile(r".+?(?:[,;:] |[，、；：،]|$)")
 BARE = 6  # the size of a "Yes." or "Nein.", which is read with the sentence after it
 HEADING = 30
+SHORT_SENTENCE = 30
 ASSERTED = 0.55
 ASSERTED_IF_SHORT = 0.4  # "Refunds are allowed." has too few words for the model to be surer
 ASSERTED_IN_A_LIST = 0.15  # read alone, a step or an item looks like small talk, and it seldom is
@@ -100,8 +101,10 @@ def _asserted(candidate: Sentence, reading: Reading) -> str:
     offset = len(candidate.read) - len(candidate.text)
     if candidate.listed and not candidate.heading:
         least = ASSERTED_IN_A_LIST
+    elif size(candidate.read) <= SHORT_SENTENCE:
+        least = ASSERTED_IF_SHORT
     else:
-        least = ASSERTED_IF_SHORT if size(candidate.read) <= HEADING else ASSERTED
+        least = ASSERTED
     for clause in _CLAUSE.finditer(candidate.text):
         if reading.belief("asserted", offset + clause.start(), offset + clause.end()) >= least:
             return candidate.text[clause.start() :]
