@@ -29,9 +29,11 @@ AnyRun = TypeVar("AnyRun", bound=NamedRecord)
 
 
 def title_of(record: Record) -> str:
-    """Such as "Phase 2", or a variant's own title. Empty for any other run, which goes by its name."""
+    """Such as "Phase 2", "Ceiling" or a variant's own title. Empty for any other run, which goes by its name."""
     subject = subject_of(record)
-    if record.variant and not (subject.ceiling or subject.repeated):
+    if subject.ceiling:
+        return "Ceiling"
+    if record.variant and not subject.repeated:
         return record.variant.title
     return "" if stands_for(record) is None else f"Phase {record.phase}"
 

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 ELISION_IS_ON = (
-    "Elision is on: saved runs and the site keep only the first and last words of a passage from your documents. "
-    "If they are public, set redistribute = true in rag.toml, as --public does."
+    "Your documents are treated as private: saved runs and the site keep only the first and last words of a passage. "
+    "Notebooks, `rag show` and `rag report` show it whole. If they are public, set redistribute = true in rag.toml."
 )
 
 

@@ -67,7 +67,7 @@ def shortfall(check: GateResult) -> str:
     if check.held or bar.on == "mean":
         return " ".join([f"{found}, and {limit}.", *check.held])
     if check.verdict == "no-go":
-        return f"{found}, and {limit}. That is not chance: with {_questions(n)} it lies from {least} to {most}."
+        return f"{found}, and {limit}. Its whole 95% interval, {least} to {most}, falls on the wrong side."
     return f"{found}, but with {_questions(n)} it could be anywhere from {least} to {most}, and {limit}."
 
 

@@ -118,11 +118,18 @@ def _compared(before: NamedRecord | None, after: NamedRecord | None, metric: str
         return DASH
     paired = Paired(before, after)
     found = next((row for row in paired.differences.itertuples() if row.metric == metric), None)
-    text = f"{words(found)}, {VERDICTS[found.verdict]}" if found else DASH
+    text = f"{words(found)}, {_verdict(found)}" if found else DASH
     if found and metric == "pass" and paired.whose_labels:
         text += f" ({paired.whose_labels})"
     same = before.record.provenance.test_set_hash == after.record.provenance.test_set_hash
     return text if same else f"{text}, on different test sets"
+
+
+def _verdict(row: Any) -> str:
+    """An interval that misses zero looks decisive, so it comes with the reason why it is not."""
+    if row.verdict == "inconclusive" and (row.low > 0 or row.high < 0):
+        return "which could still be chance, since many scores were compared"
+    return VERDICTS[row.verdict]
 
 
 def _scored(run: NamedRecord, metric: str, where: Filter) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rag.analysis.rows import label_sources, titles
+from rag.analysis.rows import label_sources, title_of, titles
 from rag.config.paths import relative
 from rag.corpus.manifest import read_manifest
 from rag.errors import InputError
@@ -69,8 +69,9 @@ class Site:
 
     @cached_property
     def variants(self) -> list["Run"]:
-        """As `phases`, for each variant."""
-        return self._runs(self._shown.variants())
+        """As `phases`, for each variant. Published ones are in the order of the study file's list."""
+        runs = self._runs(self._shown.variants())
+        return [run for run in self.published if run in runs] or runs
 
     @cached_property
     def featured(self) -> list["Run"]:
@@ -98,7 +99,7 @@ class Site:
     def phase(self, number: int | None) -> "Run | None":
         return next((run for run in self.phases if run.record.phase == number), None)
 
-    @property
+    @cached_property
     def ceiling(self) -> "Run | None":
         """The run whose generator was handed the cited passages: the published one, else the newest."""
         return next(iter(self._runs([self._catalogue.where(ceiling=True).preferred().current()])), None)
@@ -171,6 +172,8 @@ class Site:
         """A phase's or variant's title is kept for the run that stands for it. Any other goes by its name."""
         if run in self.variants:
             return titles(self.featured)[self.featured.index(run)]
+        if run is self.ceiling:
+            return title_of(run.record)
         return f"Phase {run.record.phase}" if run in self.phases else run.name
 
     def path(self, run: "Run") -> str:

@@ -37,6 +37,10 @@ COLUMNS = Columns(
 )
 CONTEXT = ("context", "metadata.context", "input.context", "item.context")
 TABLE_RULE = re.compile(r"^ *+:?-{3,}+:? *$", re.MULTILINE)
+ONE_CHUNK = (
+    "%s: each row's chunks are one text, which counts as one chunk, so no score can tell their order. "
+    'To give several, write a list in the cell: ["first", "second"].'
+)
 log = logging.getLogger("rag")
 
 
@@ -77,6 +81,9 @@ def _items(rows: list[Row], name: str, columns: Columns, graded: bool) -> list[I
     items = [_item(row, number, columns, joined, retrieval_only) for number, row in enumerate(rows, 1)]
     refuse_repeated_ids(items, name)
     ColumnUse.of(rows).report(name)
+    retrieved_texts = [[chunk.text for chunk in item.chunks] for item in items if item.chunks]
+    if joined and all(len(texts) == 1 for texts in retrieved_texts) and any("\n" in text for [text] in retrieved_texts):
+        log.warning(ONE_CHUNK, name)
     if empty := [item.id for item in items if item.answer == ""]:
         log.warning("%s: %d responses are empty, first that of %s. They are scored so.", name, len(empty), empty[0])
     return items

@@ -32,7 +32,7 @@ LABELLERS = {"rule": "the judge", "model": "a labelling model", "human": "a pers
 COUNTED = {"pass": "passed", "declined": "declined", "source_hit": "found"}  # the metrics that are 0 or 1 on each row
 OUTCOMES = {
     PASS: "passed",
-    FAIL_RETRIEVAL: "failed: the search missed the passage",
+    FAIL_RETRIEVAL: "failed: the passage was not retrieved",
     FAIL_GENERATION: "failed: the model got it wrong",
     FAIL_QUESTION: "failed: the question was unfair",
     ERROR: "ended in an error",
@@ -40,13 +40,13 @@ OUTCOMES = {
 }
 FEW_SCORES = 4
 MEANINGS = {  # of the scores that come first, in their order
-    "faithfulness": "Answers keep to the passages found.",
-    "answer_relevancy": "Answers address the question.",
-    ANSWERABLE_RELEVANCY: "Answers address the question.",
-    "context_precision": "The useful passages come first.",
-    "context_recall": "The passages hold all that is needed.",
-    "correctness": "Answers agree with the reference.",
-    "source_hit": "The search finds the cited passage.",
+    "faithfulness": "How far answers keep to the passages found.",
+    "answer_relevancy": "How far answers address the question.",
+    ANSWERABLE_RELEVANCY: "How far answers address the question.",
+    "context_precision": "How far the useful passages come first.",
+    "context_recall": "How much of what is needed the passages hold.",
+    "correctness": "How far answers agree with the reference.",
+    "source_hit": "How often the search finds the cited passage.",
 }
 
 

@@ -62,7 +62,7 @@ def test_runs_of_one_phase_are_never_pooled():
 def test_a_ceiling_run_does_not_stand_for_its_phase():
     plain, ceiling = run(item()), run(item(), path=Path("ceiling.json"))
     ceiling.record.config = {"run": {"oracle": True}}
-    assert titles([plain, ceiling]) == ["Phase 2", "ceiling"]
+    assert titles([plain, ceiling]) == ["Phase 2", "Ceiling"]
 
 
 def test_interference_counts_only_strangers_where_an_indexed_passage_was_missed():

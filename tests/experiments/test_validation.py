@@ -55,7 +55,7 @@ def test_a_folder_of_labels_is_scored_and_saved_without_its_text():
         "preference": {"pearson": 1},
         **dict.fromkeys(["grounded_toll", "grounded_toll:de", "grounded_toll:en"], perfect),
     }
-    assert measured.headline.startswith("Its PASS and FAIL agree with people's 75% of the time")
+    assert "its PASS and FAIL agree with theirs 75% of the time" in measured.headline
     assert [len(view(measured).rows) for view in (result.pass_or_fail, result.other_verdicts, result.by_language)] == [
         3,
         3,

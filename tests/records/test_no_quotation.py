@@ -93,4 +93,4 @@ def test_a_study_of_one_s_own_documents_starts_with_elision_on(tmp_path, capsys,
     with pytest.raises(SystemExit):
         main(["init", str(tmp_path / "study"), "--corpus", str(tmp_path), *public])
     assert rag.Study.load(tmp_path / "study/rag.toml").settings().corpus.redistribute == bool(public)
-    assert ("Elision is on" in capsys.readouterr().err) != bool(public)
+    assert ("treated as private" in capsys.readouterr().err) != bool(public)

@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 import rag
 from rag.analysis.rows import titles
 from rag.records.runs import save_record
-from rag.records.schema import FAIL_RETRIEVAL, PASS
+from rag.records.schema import FAIL_RETRIEVAL, PASS, Variant
 from rag.site import Site, blocks, build, prose, replay
 from rag.site.badges import badges
 from rag.site.checks import last_tests
@@ -124,6 +124,16 @@ def test_the_best_pipeline_follows_the_phases_and_is_up_for_release_though_they_
     assert [run.name for run in versions(site.study)] == ["better", "tuned"]
 
 
+def test_published_variants_keep_the_order_of_the_list(empty):
+    record = made_up.full_run(3, size=4).record
+    for name in "ab":
+        variant = Variant(name=name, title=name.upper())
+        save_record(record.model_copy(update={"variant": variant}), empty / f"results/{name}.json")
+    studies.publish(empty, ["results/b.json", "results/a.json"])
+    site = Site(rag.Study.load())
+    assert list(map(site.title, site.featured)) == ["B", "A"]
+
+
 def test_one_id_in_two_test_sets_is_two_questions(empty):
     for name in "ab":
         save_record(made_up.run(made_up.item(question=name)).record, empty / f"results/{name}.json")
@@ -170,6 +180,8 @@ def test_prose_calls_a_change_real_only_if_compare_does():
     assert ((compared.low > 0) & (compared.verdict == "inconclusive")).any(), "no interval here would mislead"
     for row in compared.itertuples():
         assert ("a real" in prose.from_to(before, after, row.metric)) == (row.verdict != "inconclusive")
+        looks_decisive = row.verdict == "inconclusive" and (row.low > 0 or row.high < 0)
+        assert ("many scores were compared" in prose.from_to(before, after, row.metric)) == looks_decisive
 
 
 def test_a_change_in_prose_carries_its_interval_and_adds_up():

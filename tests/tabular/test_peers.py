@@ -173,6 +173,15 @@ def test_a_table_among_joined_chunks_stays_whole(chunks):
     assert split_at_pipes("|".join(chunks)) == chunks
 
 
+@pytest.mark.parametrize(
+    ("cell", "chunks", "told"),
+    [("One.\nTwo.", 1, True), ("One. Two.", 1, False), ('["One.\\nMore.", "Two."]', 2, False)],
+)
+def test_passages_on_the_lines_of_one_cell_are_one_chunk_and_that_is_said(saved, caplog, cell, chunks, told):
+    [item] = read_answers(saved([{"question": Q, "answer": ANSWER, "chunks": cell}], ".csv"), "file")
+    assert (len(item.chunks), "counts as one chunk" in caplog.text) == (chunks, told)
+
+
 def test_deepevals_sources_are_taken_apart_and_a_doubtful_split_is_named(saved, caplog):
     cells = f"deepeval_source=a.md,deepeval_context={CHUNK}|Plain.", "a | b\n--- | ---\n1 | 2"
     first, _ = read_answers(saved([DEEPEVAL | {"retrievalContext": cell} for cell in cells], ".csv"), "file")

@@ -131,4 +131,5 @@ def test_a_card_of_a_ceiling_is_not_headed_as_its_phase():
     made = run(item(), phase=3)
     assert "Phase 3" in page(made.show().html()).select_one(".rag-head").text
     made.record.config["run"] = {"oracle": True}
-    assert "hase 3" not in page(made.show().html()).select_one(".rag-head").text
+    head = page(made.show().html()).select_one(".rag-head").text
+    assert "Ceiling" in head and "hase 3" not in head

@@ -57,8 +57,9 @@ class Validation(RecordBase):
         if agreed := self.figure(name, "balanced_accuracy"):
             answers = "answers" if name == OVERALL else "whole answers"
             said = (
-                f"Its PASS and FAIL agree with people's {agreed.value:.0%} of the time (95% interval {agreed.low:.0%} "
-                f"to {agreed.high:.0%}; {agreed.n:,} {answers}, with right and wrong ones weighted equally)."
+                f"On {agreed.n:,} {answers} that people had labelled, its PASS and FAIL agree with theirs "
+                f"{agreed.value:.0%} of the time (95% interval {agreed.low:.0%} to {agreed.high:.0%}), "
+                "with right and wrong answers weighted equally."
             )
             if failed := self.figure(name, "good_answers_failed"):
                 said += f" It fails {failed.value:.0%} of the good ones."

@@ -74,7 +74,7 @@ def _verdict(task: ClaimToVerify, read: Shown, belief: Belief) -> Verdict:
         score=min(belief.score, LACKS_A_VALUE) if absent else belief.score,
         partial=0 if clash else round(MOST_PARTIAL * held * (0.5 if absent else 1), 3),
         evidence=window(task.claim, task.question, [read.evidence], SHOWN),
-        reason=f"The passage does not have {', '.join(absent)}." if absent else "",
+        reason=f"Not found in it: {', '.join(absent)}." if absent else "",
         unsupported_words=absent or [words for words in _marked(read, belief.small) if words in task.claim],
     )
 
