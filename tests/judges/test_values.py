@@ -251,7 +251,15 @@ def test_a_setting_in_code_is_compared_by_name_and_value(answer, wrong):
 
 
 @pytest.mark.parametrize(
-    ("words", "share"), [("a fifth of the seats", "20%"), ("Two-thirds.", "67%"), ("half of them", "50 per cent")]
+    ("words", "share"),
+    [
+        ("a fifth of the seats", "20%"),
+        ("Two-thirds.", "67%"),
+        ("half of them", "50 per cent"),
+        ("Cider accounts for a quarter of sales", "25%"),
+        ("It failed in two-thirds of the trials", "67%"),
+        ("It pays for half of the fare", "50%"),
+    ],
 )
 def test_a_share_in_words_is_its_percentage(words, share):
     assert share in respelled(words, f"It was {share}.")
@@ -260,7 +268,14 @@ def test_a_share_in_words_is_its_percentage(words, share):
 
 
 @pytest.mark.parametrize(
-    "words", ["the first half of the year", "a quarter of a point", "Sales doubled in a quarter.", "a year and a half."]
+    "words",
+    [
+        "the first half of the year",
+        "a quarter of a point",
+        "Sales doubled in a quarter.",
+        "It rang for a quarter of an hour.",
+        "a year and a half.",
+    ],
 )
 def test_a_period_or_a_part_of_a_unit_is_no_share(words):
     assert "%" not in respelled(words, "It was 25% or 50%.")

@@ -13,10 +13,11 @@ POWERS = {"十십": 1, "百백": 2, "千천": 3, "万萬만": 4, "億亿억": 8,
 PLACES = {character: 10**power for characters, power in POWERS.items() for character in characters}
 FRACTION = re.compile(r"\\[dt]?frac\{(\d{1,9})\}\{([1-9]\d{0,8})\}")
 
-# "A quarter of them" is a share. "The first half of 2024" and "three quarters of a point" are not.
+# "A quarter of them" is a share. "The first half of 2024", "three quarters of a point" and "in a quarter." are not.
+_PART = rf"\b(?:({'|'.join(COUNTS)})[ -]({'|'.join(PARTS)})s?|(?<!a )half)"
+_NO_PERIOD = r"(?:(?<!in )(?<!for )|(?=\w+(?:[ -]\w+)? of ))"
 _SHARE = re.compile(
-    r"(?i)(?<!first )(?<!second )(?<!last )(?<!the )(?<!and )(?<!in )(?<!for )"
-    rf"\b(?:({'|'.join(COUNTS)})[ -]({'|'.join(PARTS)})s?|(?<!a )half)(?= of (?!an? |\d)|\.|$)"
+    rf"(?i)(?<!first )(?<!second )(?<!last )(?<!the )(?<!and ){_NO_PERIOD}{_PART}(?= of (?!an? |\d)|\.|$)"
 )
 _STAYS_A_WORD = re.compile(r"(?i)(\b(?:[mb]illi\w+|trillions?)\b|(?<=\d )thousand|(?:\bper |\ba |/)second)")
 # These characters are parts of words too, as in 一些 and 千万, so they are a number only before what they count.
