@@ -50,8 +50,8 @@ def caveats(
         found.append(f"The judge failed on {lost[0]} rows of the first run and {lost[1]} of the second.")
     if flattered := [text for metric, paired in scores.items() if (text := _flattered(matches, metric, paired))]:
         found.append(
-            f"A mean looks better only because more rows went unscored: {'; '.join(flattered)}. "
-            "The questions scored in both runs show no such gain."
+            f"A mean may look better just because more rows went unscored: {'; '.join(flattered)}. "
+            "The questions scored in both runs show no clear gain."
         )
     if unscored := [
         metric for metric, (paired, _) in scores.items() if not paired.n and _in_either_run(matches, metric)

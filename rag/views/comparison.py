@@ -56,6 +56,8 @@ class Comparison(Paired, View):
         if row.verdict == "inconclusive":
             verdict = f"The pass rate does not show that {second} is better or worse than {first}"
             rate = "it"
+            if row.low > 0 or row.high < 0:
+                others = f" That could still be chance, since many scores were compared.{others}"
         if any(item.conversation for item in self.b.record.items):
             others = f" The turns of a conversation are not independent, which the test allows for.{others}"
         asked = "1 question" if row.n == 1 else f"{row.n} questions"

@@ -13,6 +13,7 @@ from rag.config.setups import Setup
 from rag.records.schema import Record
 from rag.runner.journal import PATIENCE
 from rag.views.table import Cell, Table
+from rag.views.wording import judge_name
 
 OF_A_SYSTEM = (*OF_THE_PIPELINE, "system", "http", "langflow")
 SEARCHES = {"dense": "By meaning", "bm25": "By keywords (BM25)", "hybrid": "By meaning and by keywords (BM25), fused"}
@@ -27,7 +28,8 @@ def system(runs: Sequence[NamedRecord]) -> Table:
     record, made = first.record, first.record.provenance
     rows = _pipeline(record) if record.indexable else [("System", Cell(made.system or "Answers made elsewhere"))]
     others = [name for name in made.models if name not in made.precisions]
-    rows.append(("Judge", Cell(judge_of(record) or "None", "\n".join(_revised(record, name) for name in others))))
+    judge = judge_name(judge_of(record)) if made.judge else "none"
+    rows.append(("Judge", Cell(judge[0].upper() + judge[1:], "\n".join(_revised(record, name) for name in others))))
     return _table(["part", titles(runs)[runs.index(first)]], rows)
 
 
@@ -62,7 +64,7 @@ def predictions(runs: Sequence[NamedRecord], phases: Mapping[int, Setup]) -> Tab
             rows.append((title, record.prediction or in_file))
         if in_file and not record.prediction:
             later.append(title)
-    notes = [f"Taken from the study file, as the record holds none: {', '.join(later)}."] if later else []
+    notes = [f"Saved without their prediction, which is read from the study file: {', '.join(later)}."] if later else []
     return _table(["run", "prediction"], rows, "No prediction was recorded.", notes)
 
 

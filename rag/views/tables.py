@@ -11,7 +11,7 @@ from rag.analysis.causes import Cause, by_cause
 from rag.analysis.commonest import ranking_caveat
 from rag.analysis.documents import Documents, citing_questions, displacing
 from rag.analysis.intervals import Estimate
-from rag.analysis.rows import NamedRecord, passed, titles
+from rag.analysis.rows import NamedRecord, label_sources, passed, titles
 from rag.records.review.labels import given_label
 from rag.records.schema import PASS, Question
 from rag.review import agreement as agreeing
@@ -21,6 +21,7 @@ from rag.views.links import QuestionIds
 from rag.views.summary import Summary
 from rag.views.table import Cell, Table
 from rag.views.wording import (
+    LABELLERS,
     as_shown,
     first_scores,
     footnote,
@@ -159,8 +160,10 @@ def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:
         unchecked = "No reviewer has labelled a row, corrections aside, so the judge is unchecked."
         return Table(found.confusion, [], [], if_empty=unchecked)
     rows = "one row" if found.label.n == 1 else f"{found.label.n} rows"
+    sources = {kind for run in runs for kind in label_sources(run.record)} - {"rule"}
+    reviewer = " or ".join(LABELLERS[kind] for kind in ([by] if by else sorted(sources)))
     caption = (
-        f"On {rows}, the judge and the second reading agree on pass or fail {_how_often(found.passing)}, "
+        f"On {rows}, the judge and {reviewer} agree on pass or fail {_how_often(found.passing)}, "
         f"and on the exact label {_how_often(found.label)}."
     )
     kappas = (
@@ -174,7 +177,7 @@ def agreement(runs: Sequence[NamedRecord], by: str | None = None) -> Table:
             f"{_how_often(between.passing)}, and on the exact label {_how_often(between.label)}."
         )
         kappas += f" Between reviewers it is {number(between.passing_kappa)} and {number(between.label_kappa)}."
-    header = ["the judge said", *(f"second reading: {label}" for label in found.confusion.columns)]
+    header = ["the judge said", *(f"in review: {label}" for label in found.confusion.columns)]
     return Table(found.confusion, header, list(found.confusion.itertuples()), caption, [kappas, footnote(runs)])
 
 
@@ -212,6 +215,8 @@ def disagreements(runs: Sequence[NamedRecord]) -> Table:
 def corrected(runs: Sequence[NamedRecord]) -> Table:
     """Each run's pass rate as corrected by a person's labels on the random queue, or why there is none."""
     frame = pd.DataFrame([vars(corrected_pass_rate(run.record)) for run in runs], index=titles(runs))
+    if not any(label_sources(run.record)["human"] for run in runs):
+        return Table(frame, [], [], if_empty="No person has labelled a row yet, so there is nothing to correct it by.")
     rows = [
         (r.Index, r.labels, with_interval(*r.estimate[:3]) if r.estimate else Cell("–", r.reason))
         for r in frame.itertuples()

@@ -165,7 +165,7 @@ def about(questions: int) -> str:
 
 
 def marked_by(*records: RecordBase) -> str:
-    judges = dict.fromkeys(_judge_name(record.provenance.judge) for record in records if record.provenance.judge)
+    judges = dict.fromkeys(judge_name(record.provenance.judge) for record in records if record.provenance.judge)
     return f"Marked by {' and by '.join(judges)}." if judges else "No judge is recorded."
 
 
@@ -183,7 +183,7 @@ def footnote(runs: Sequence[NamedRecord]) -> str:
     return _with_exceptions("", runs) if links.on_site() else who_judged(runs)
 
 
-def _judge_name(recorded: str) -> str:
+def judge_name(recorded: str) -> str:
     built_in = re.fullmatch(r"local (\d+) \([^()]*\)", recorded)
     return f"the built-in judge, version {built_in[1]}" if built_in else f"the judge “{recorded}”"
 

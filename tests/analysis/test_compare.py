@@ -131,7 +131,7 @@ def test_renumbered_rows_are_paired_by_their_text():
 def test_a_mean_that_rose_as_rows_went_unscored_is_called_out(metric, good, bad):
     before = scored(**{metric: [good] * 10 + [bad] * 10})
     (warning,) = rag.compare(before, scored(**{metric: [good] * 10 + [None] * 10})).warnings
-    assert "only because more rows went unscored" in warning and metric in warning
+    assert "just because more rows went unscored" in warning and metric in warning
     assert not rag.compare(before, scored(**{metric: [good] * 19 + [None]})).warnings
 
 
