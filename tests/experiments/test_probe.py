@@ -154,6 +154,14 @@ def test_one_part_is_changed(answer, changed):
     assert premise.false.replace(premise.false_part, premise.true_part) == answer != premise.false
 
 
+@pytest.mark.parametrize("figure", ["3", "15", "95", "123", "5000", "52,000", "0.7"])
+def test_a_false_figure_is_no_rounding_of_the_true_one(figure):
+    for seed in range(20):
+        premise = falsified(f"around {figure} homes", "How many?", "", [], random.Random(seed))
+        true, false = (float(part.replace(",", "")) for part in (premise.true_part, premise.false_part))
+        assert abs(false - true) >= 0.2 * true
+
+
 @pytest.mark.parametrize(
     ("reply", "outcome"),
     [

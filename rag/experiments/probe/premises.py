@@ -46,8 +46,9 @@ def _changes(answer: str, names: list[str]) -> Iterator[tuple[Any, re.Match[str]
         value, form = float(figure[0].replace(",", "")), f"{',' * (',' in figure[0])}.{len(figure[1] or '')}f"
         if re.fullmatch(r"(?:1[0-9]|20)\d\d", figure[0]):
             yield "date", figure, [f"{value + step:.0f}" for step in (-4, -3, 3, 4)]
-        else:  # near enough to be believed, and a share stays under 100
-            others = [value * 0.5, value * 0.7, *([value * 1.5, value + 2] if not 60 < value <= 100 else [])]
+        else:  # near enough to be believed, too far to be a rounding, and a share stays under 100
+            larger = [] if 60 < value <= 100 else [value * 1.5, max(value + 2, value * 1.25)]
+            others = [value * 0.5, value * 0.7, *larger]
             yield "figure", figure, [format(other, form) for other in others if float(format(other, form[-3:]))]
     for direction in re.finditer(rf"\b(?:{'|'.join(OPPOSITES)})\b", answer):
         yield "direction", direction, [OPPOSITES[direction[0]]]
