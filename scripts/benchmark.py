@@ -1,6 +1,6 @@
 """Time the project beside the usual way of doing the same work, and write the table in docs/speed.md.
 
-python scripts/benchmark.py --documents DIR DIR    everything, in about three hours; the folders are those to index
+python scripts/benchmark.py --documents DIR DIR    everything; the folders are those to index
 python scripts/benchmark.py sweep rerun            only these rows
 """
 
@@ -113,28 +113,33 @@ def answering(study: Study, options: argparse.Namespace) -> Result:
 
 
 def scoring(study: Study, options: argparse.Namespace) -> Result:
-    def score(settings: JudgeSettings, items: list[Item]) -> float:
+    def score(settings: JudgeSettings, items: list[Item]) -> tuple[float, int]:
+        """The seconds, and how many scores came back."""
         with scratch() as folder:
-            return timed(grade, items, make_judge(settings, CallCache(folder)), RAGAS_METRICS)
+            started = time.perf_counter()
+            graded = grade(items, make_judge(settings, CallCache(folder)), RAGAS_METRICS)
+            seconds = time.perf_counter() - started
+        return seconds, sum(item.scores[metric] is not None for item in graded for metric in RAGAS_METRICS)
 
     rows = [item for item in asked(study) if item.citations and not item.abstained]
     score(JudgeSettings(), rows[-1:])  # loads the models
-    ours = score(JudgeSettings(), rows[: options.rows])
+    ours, our_scores = score(JudgeSettings(), rows[: options.rows])
     with scratch() as folder, baselines.served(study.settings().generator, CallCache(folder)) as address:
         judge = JudgeSettings(kind="ragas", base_url=address, model="local", timeout=3600, max_tokens=256)
-        theirs = score(judge, rows[: options.rows])
-    given = sum(value is not None for item in rows[: options.rows] for value in item.scores.values())
-    return Result(f"{options.rows} × 4 metrics, of which ragas gave {given}", ours, theirs)
+        theirs, their_scores = score(judge, rows[: options.rows])
+    return Result(f"{options.rows} × 4 scores; we gave {our_scores}, and ragas {their_scores}", ours, theirs)
 
 
 def sweep(study: Study, options: argparse.Namespace) -> Result:
     """The separate runs share a cache too, as they would for a user."""
     with scratch() as folder:
-        common = ["--retrieval-only", f"--output={folder / 'run.json'}"]
+        common = ["--retrieval-only"]
         axes = [f"--grid={name}={','.join(values)}" for name, values in GRID.items()]
-        ours = command(folder / "ours", "sweep", *common, *axes, "--set=sweep.confirm=false")
+        ours = command(
+            folder / "ours", "sweep", *common, *axes, "--set=sweep.confirm=false", f"--output={folder / 'sweep.json'}"
+        )
         cells = list(itertools.product(*([f"--set={name}={v}" for v in values] for name, values in GRID.items())))
-        common += ["--phase=2", f"--questions={study.settings().questions.tuning}"]
+        common += ["--phase=2", f"--questions={study.settings().questions.tuning}", f"--output={folder / 'run.json'}"]
         theirs = sum(command(folder / "theirs", "evaluate", *common, *cell) for cell in cells)
     return Result(f"{len(cells)} cells", ours, theirs)
 
