@@ -65,7 +65,7 @@ def test_a_variant_starts_from_its_phase_and_is_shown_beside_it(study):
     assert list(pd.concat(run.frame() for run in (plain, tuned, one, small)).title.unique()) == names
     assert "Small chunks, widened" in small.sample(1).html() and "phase 3" not in small.sample(1).html()
 
-    for published in ([], [f"results/{run.path.name}" for run in (small, one, tuned, plain)]):
+    for published in ([], [f"results/{run.path.name}" for run in (one, small, tuned, plain)]):
         studies.publish(study.root, published)
         site = Site(rag.Study.load())
         assert list(map(site.title, site.featured)) == names

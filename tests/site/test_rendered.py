@@ -76,7 +76,7 @@ def test_figures_have_their_captions_descriptions_and_links(html, pages):
     figure = html("report/evaluation").select_one("#fig-phases")
     assert "Read the pass rate first" in figure.figcaption.text
     runs = [link.text for link in figure.select("a[href*='raw_outputs.html?run=']")]
-    assert runs[-3:] == ["Phase 3", "Best pipeline", "Tuned search only"]
+    assert runs[-3:] == ["Phase 3", "Tuned search only", "Best pipeline"]
     assert not [path.name for path, page in pages.items() for image in page.select("main img") if not image.get("alt")]
 
 
